@@ -11,6 +11,8 @@ VARIANTS = str.maketrans(
     | dict.fromkeys("⁄∕", "/")
     | {"’": "'", "‘": "'", "“": '"', "”": '"', "〜": "~", "￥": "¥"}
 )
+# At the head of a long alternation, this spares it most of a text's positions.
+NOT_MID_WORD = r"(?!(?<=[A-Za-z])[A-Za-z])"
 CONTROL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
 BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*|\\(?:textbf|mathbf)\{([^{}\n]{1,200})\}")
 
@@ -39,8 +41,8 @@ DECORATIONS = [
 
 # A full stop ends a sentence unless it follows an initial or a common abbreviation.
 SENTENCE_END = re.compile(
-    r"\n|。|(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!\bRs)(?<!\bvs)(?<!\bapprox)(?<!\.[A-Za-z])"
-    r"[.!?](?= |$)(?! Or\b)"
+    r"\n|。|[.!?](?= |$)(?! Or\b)"
+    r"(?<!\bMr.)(?<!\bMrs.)(?<!\bDr.)(?<!\bSt.)(?<!\bRs.)(?<!\bvs.)(?<!\bapprox.)(?<!\.[A-Za-z].)"
 )
 REASON = re.compile(
     r"\b(?:because|since|as(?! well)|which|given|whereas|while|although|though|not|rather than"
@@ -89,7 +91,12 @@ def sentences(passage: str) -> list[str]:
 
 
 def first_sentence(passage: str) -> str:
-    return next(iter(sentences(passage)), "")
+    start = 0
+    for end in SENTENCE_END.finditer(passage):
+        if sentence := passage[start : end.start()].strip():
+            return sentence
+        start = end.end()
+    return passage[start:].strip()
 
 
 def before(pattern: re.Pattern[str], passage: str) -> str:

@@ -28,6 +28,7 @@ LIST_ITEM = re.compile(r"^\W{0,4}(?:\d{1,2}[.)] |Step \d+)", re.MULTILINE)
 NO_ANSWER = re.compile(
     r"\W*(?:unknown|undefined|unclear|impossible|indeterminate|no solution)\b", re.IGNORECASE
 )
+NUMBER_START = re.compile(rf"negative |minus |{WORDS.pattern}", WORDS.flags)
 NUMBER_WORD = re.compile(
     r"\b(?:is|are|be|was|were|has|have|had|gets?|needs?|with|of|takes) (?=[a-z])"
 )
@@ -66,6 +67,8 @@ class NumberReader(Reader):
         return self._bold(source, "stated") or self._sentence(sentence, "", "stated")
 
     def opening(self, start: str) -> Found | None:
+        if re.match("[A-Za-z]", start) and not NUMBER_START.match(readable(start[:80])):
+            return None
         passage = readable(start)
         sentence = markup.before(markup.REASON, markup.first_sentence(passage))
         numbers = self._numbers(sentence)

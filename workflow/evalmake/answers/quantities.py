@@ -22,6 +22,7 @@ def _number(group: str, point: str) -> re.Pattern[str]:
     decimal = rf"(?:{whole})(?:{point}\d++)?|(?<![\w.]){point}\d++"
     han = rf"[{HAN}](?:[{HAN}]|点(?=[{HAN}])){{0,40}}"
     return re.compile(
+        r"(?![A-Za-lo-z ])"  # Nothing below starts so, and most of a text does.
         rf"(?P<sign>(?<![0-9A-Za-z)%}}-])-|\bnegative |^minus |マイナス|[负負])?"
         rf"(?P<currency>{CURRENCY} ?)?(?P<inner_sign>(?<={CURRENCY})-)?(?<![A-Za-z\d_^])(?:"
         rf"(?P<parts>\d++|{han})分[の之](?P<taken>\d++|{han})"
@@ -88,6 +89,8 @@ def _value(match: re.Match[str], decimal_comma: bool) -> Fraction:
 
     if len(match[0]) > MOST_DIGITS:
         raise ValueError("too many digits")
+    if match[0].isdecimal():
+        return Fraction(int(match[0]))
     if match["parts"]:
         value = han_value(match["taken"]) / han_value(match["parts"])
     elif match["han"]:
@@ -96,11 +99,15 @@ def _value(match: re.Match[str], decimal_comma: bool) -> Fraction:
         share = Fraction(unicodedata.numeric(match["vulgar"])).limit_denominator(10)
         value = int(match["integer"] or 0) + share
     else:
-        value = decimal(match["digits"]) / decimal(match["divisor"] or "1")
-        value += int(match["mixed"] or 0)
+        value = decimal(match["digits"])
+        if match["divisor"]:
+            value = value / decimal(match["divisor"])
+        if match["mixed"]:
+            value += int(match["mixed"])
         if match["power"]:
             value = _power(value, match["power"])
-        value *= _power(Fraction(10), match["e"] or match["tens"] or "0")
+        if exponent := match["e"] or match["tens"]:
+            value *= _power(Fraction(10), exponent)
     if match["half"]:
         value += Fraction(1, 2)
     for scale in (match["scale"] or "").lower().split():

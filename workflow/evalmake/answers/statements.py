@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from evalmake.answers.markup import NOT_MID_WORD
+
 # Reading a bounded passage at a bounded number of places keeps time linear in any response.
 PASSAGE_CHARS = 600
 BOX_CHARS = 2000
@@ -43,7 +45,7 @@ ABOUT = (
 )
 VERB = r"(?:is|are|(?:would|should|must|will|has to|seems to|appears to) be|remains|becomes|equals)"
 MARKER = re.compile(
-    rf"(?P<claim>\b{NOUN}{GAP}{ABOUT}{GAP}(?:\b{VERB}(?:\b|(?=n't))|(?=can ?not be|can't be))"
+    rf"{NOT_MID_WORD}(?:(?P<claim>\b{NOUN}{GAP}{ABOUT}{GAP}(?:\b{VERB}(?:\b|(?=n't))|(?=can ?not be|can't be))"
     rf"|\bfinal answer{GAP}[:=\n-]|<answer>|\b(?:respuesta|réponse|antwort|resposta|risposta)"
     r"(?: \w{1,10})? (?:es(?: la)?|est(?: la)?|ist|lautet|é|è)\b"
     r"|(?:答え|正解|正答|解答|回答|答|(?:適切|正しい)な?(?:選択肢|もの|の))(?:は|としては)"
@@ -57,7 +59,7 @@ MARKER = re.compile(
     r"\b[^\n]{0,60}?\b(?:it's|it is|should be|must be|I meant?|make that)\b|\bcorrection:"
     r"|\bI(?:'ll|'d| will| would)? (?:choose|pick|select|go with|say)\b)"
     r"|(?P<after> (?:is|must be|would be) (?:the|my|our) (?:(?:final|correct|right|best) )?answer\b"
-    r"| is the (?:correct|right|best) (?:option|choice|one)\b|が(?:正解|答え))",
+    r"| is the (?:correct|right|best) (?:option|choice|one)\b|が(?:正解|答え)))",
     re.IGNORECASE | re.MULTILINE,
 )
 # Words before a marker which show that the answer is only supposed, or is someone else's.
