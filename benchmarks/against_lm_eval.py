@@ -43,35 +43,33 @@ def profile(ours, run):
 
 
 def warm(works):
-    """Side by side, each engine with a small cache, which vLLM's compile cache does not mind."""
-    small = {"kv_cache_memory_bytes": 4 << 30, "gpu_memory_utilization": 0.1}
+    """Each engine that will be timed, side by side. Their small caches change no kernel."""
+    small = {"kv_cache_memory_bytes": 6 << 30, "gpu_memory_utilization": 0.1}
     asked = [{"prompt": "Question: Why?\nAnswer:", "target": "1"}]
-    needs = {
-        "8b-0": ({"gsm8k", "mmlu"}, "8b", 0, 0),
-        "1b-0": ({"sweep"}, "1b", CHECKPOINTS, 0),
-        "1b-lora-0": ({"lora"}, "1b", 0, ADAPTERS),
+    models = {
+        "gsm8k": ["8b-0"],
+        "mmlu": ["8b-0"],
+        "sweep": [f"1b-{n}" for n in range(CHECKPOINTS)],
+        "lora": [f"1b-lora-{n}" for n in range(ADAPTERS)],
     }
-    needs = {name: need[1:] for name, need in needs.items() if need[0] & set(works)}
     WORK.mkdir(parents=True, exist_ok=True)
-    names = [f"{s}-{n}" for s, count, _ in needs.values() for n in range(max(count, 1))]
-    names += [f"{s}-lora-{n}" for s, _, count in needs.values() for n in range(count)]
-    timed("benchmarks.inputs", *names, folder=WORK)
+    timed("benchmarks.inputs", *(name for work in works for name in models[work]), folder=WORK)
 
     def theirs(name):
         lora = {"lora_local_path": WORK / "models" / name} if "lora" in name else {}
-        LmEval(f"warm-{name}", asked, 4).run("vllm", checkpoint(needs[name][0]), **small, **lora)
+        base = checkpoint(name.partition("-")[0])
+        LmEval(f"warm-{name}", asked, 4).run("vllm", base, **small, **lora)
 
-    def ours(name):
-        model = {"path": str(WORK / "models" / name), "options": small}
-        tasks = gsm8k_task(limit=20, sampling={"max_tokens": 8}) | mmlu_task(1000)
-        Evalmake(f"warm-{name}", {"m": model}, tasks).run()
+    def ours(work):
+        options = small | ({"max_loras": ADAPTERS} if work == "lora" else {})
+        model = {"path": str(WORK / "models" / models[work][0]), "options": options}
+        tasks = mmlu_task(7) if work == "mmlu" else gsm8k_task()
+        Evalmake(f"warm-{work}", {"m": model}, tasks).run()
 
     with ThreadPoolExecutor() as pool:
-        peers = [pool.submit(theirs, name) for name in needs]
-        for name in needs:  # One at a time, so that each fills the first compile cache.
-            ours(name)
-        for peer in peers:
-            peer.result()
+        runs = [pool.submit(theirs, name) for name in {models[work][0] for work in works}]
+        for run in [*runs, *(pool.submit(ours, work) for work in works)]:
+            run.result()
 
 
 def gsm8k():

@@ -1,6 +1,6 @@
 """What the store, log-probabilities and LoadGen cost, beside a bare `LLM.generate`.
 
-    python benchmarks/engine_overhead.py [8b]
+    python benchmarks/engine_overhead.py [store] [offline] [logprobs]
 
 One engine does every run, with its prefix cache emptied in between.
 """
@@ -9,7 +9,6 @@ import json
 import shutil
 import sys
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -29,6 +28,7 @@ from evalmake.store.writer import SegmentWriter
 from inputs import WORK, checkpoint, gsm8k_prompts
 
 STOP = ("\nQuestion:",)
+SHORT = 64  # tokens
 
 
 class Bench:
@@ -83,37 +83,41 @@ class Bench:
 
 
 def show(work, **seconds):
-    ours, peer = seconds.values()
+    ours, peer = map(np.mean, seconds.values())
     print(json.dumps({"work": work, "speed": round(peer / ours, 3)} | seconds), flush=True)
 
 
-def main(shape="8b"):
-    collect_seldom()
-    bench = Bench(shape)
-    short = bench.requests([64] * len(bench.prompts))
-    for warming in (short[:600], bench.requests([8] * 600, logprobs=10)):
-        bench.stored(warming)
-    tail = np.random.RandomState(0).lognormal(5.3, 0.8, len(short)).clip(1, 2000)
+def store(bench):
+    tail = np.random.RandomState(0).lognormal(5.3, 0.8, len(bench.prompts)).clip(1, 2000)
     long = bench.requests(tail, stop=STOP)
-    show(
-        "the store",
-        stored_s=bench.seconds(bench.stored, long),
-        bare_s=bench.seconds(bench.bare, long),
-    )
-    show(
-        "offline",
-        loadgen_s=bench.seconds(bench.offline, short),
-        bare_s=bench.seconds(bench.bare, short),
-    )
+    stored_s, bare_s = (bench.seconds(way, long) for way in (bench.stored, bench.bare))
+    show("the store", stored_s=stored_s, bare_s=bare_s)
+
+
+def offline(bench):
+    short = bench.requests([SHORT] * len(bench.prompts))
+    loadgen_s, bare_s = (bench.seconds(way, short) for way in (bench.offline, bench.bare))
+    show("offline", loadgen_s=loadgen_s, bare_s=bare_s)
+
+
+def logprobs(bench):
+    """With, without, without and with, so that a drift in speed cancels out."""
     for stop in ((), STOP):
-        runs = (
-            [replace(r, decoding=replace(r.decoding, stop=stop, logprobs=top)) for r in short]
-            for top in (10, None)
-        )
-        with_s, without_s = (bench.seconds(bench.stored, requests) for requests in runs)
-        show("top-10 logprobs" + ", stop strings" * bool(stop), with_s=with_s, without_s=without_s)
-    bench.engine.close()
+        lengths = [SHORT] * len(bench.prompts)
+        runs = (bench.requests(lengths, stop=stop, logprobs=top) for top in (10, None, None, 10))
+        times = [round(bench.seconds(bench.stored, requests), 2) for requests in runs]
+        work = "top-10 logprobs" + ", stop strings" * bool(stop)
+        show(work, with_s=times[::3], without_s=times[1:3])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    known = {work.__name__: work for work in (store, offline, logprobs)}
+    if set(sys.argv[1:]) - known.keys():
+        sys.exit(__doc__)
+    collect_seldom()
+    bench = Bench("8b")
+    for top in (None, 10):
+        bench.stored(bench.requests([8] * len(bench.prompts), logprobs=top))
+    for word in sys.argv[1:] or known:
+        known[word](bench)
+    bench.engine.close()

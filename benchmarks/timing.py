@@ -6,7 +6,7 @@ import sys
 import time
 from dataclasses import dataclass
 
-from inputs import CHECKOUT
+from inputs import CHECKOUT, WORK
 
 _PRIVATE = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 _LOOPBACK = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
@@ -33,6 +33,8 @@ def timed(module, *arguments, folder):
         *filter(None, [os.environ.get("PYTHONPATH")]),
     ]
     environment = os.environ | _PRIVATE | _LOOPBACK | {"PYTHONPATH": os.pathsep.join(paths)}
+    # Left to itself, Triton uses one folder when vLLM compiles, and another when it has compiled.
+    environment.setdefault("TRITON_CACHE_DIR", str(WORK / "triton"))
     command, began = [sys.executable, "-u", "-m", module, *map(str, arguments)], time.monotonic()
     process = subprocess.Popen(
         command,
