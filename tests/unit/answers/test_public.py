@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from evalmake.answers import grader
 from public_data import public_rows
 
 
@@ -35,6 +36,13 @@ def test_mmlu_pro(graders):
     ]
     print(len(labelled), *differing, sep="\n")
     assert len(labelled) > 900 and len(differing) <= 0.005 * len(labelled)
+
+
+def test_mmlu_pro_as_its_authors_read_it():
+    first = grader("regex", pattern=r"answer is \(([A-J])\)", first=True)
+    rows = public_rows("mmlu_pro/mistral_7b_every_10th.jsonl.xz")
+    graded = (first.grade(row["generated_text"], [row["pred"] or "?"], []) for row in rows)
+    assert [each.outcome for each in graded if each.extracted] == ["correct"] * 978
 
 
 @pytest.mark.slow

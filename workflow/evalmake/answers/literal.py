@@ -37,13 +37,14 @@ class ExactGrader(Grader):
 
 
 class RegexGrader(Grader):
-    """The last match is the answer; or of its groups, the first that took part.
+    """The last match, or the `first`, is the answer; or of its groups, the first that took part.
 
     The `regex` library reads the patterns of `re`, and can also give a search up.
     """
 
-    def __init__(self, pattern: str, ignore_case: bool = False) -> None:
+    def __init__(self, pattern: str, ignore_case: bool = False, first: bool = False) -> None:
         self._pattern = regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
+        self._first = first
         self._exact = ExactGrader(ignore_case)
         self._timeouts = 0
 
@@ -51,7 +52,7 @@ class RegexGrader(Grader):
         self, text: str, targets: Sequence[str], choices: Sequence[str], truncated: bool = False
     ) -> Graded:
         try:
-            answer = self._last_match(text)
+            answer = self._match(text)
         except (TimeoutError, MemoryError):
             self._timeouts += 1
             if self._timeouts < MOST_TIMEOUTS:
@@ -64,9 +65,10 @@ class RegexGrader(Grader):
         rule = "pattern" if graded.extracted else "no-match" if text.strip() else "empty"
         return Graded(graded.extracted, rule, graded.outcome, graded.score)
 
-    def _last_match(self, text: str) -> str:
+    def _match(self, text: str) -> str:
         matches = self._pattern.finditer(text, timeout=SEARCH_TIMEOUT_S)
         # A pattern such as `\d*` also matches nothing, at the very end.
-        for match in deque((each for each in matches if each.end() > each.start()), 1):
+        filled = (each for each in matches if each.end() > each.start())
+        for match in filled if self._first else deque(filled, 1):
             return next((group for group in match.groups() or [match[0]] if group), "")
         return ""

@@ -12,14 +12,15 @@ from evalmake.errors import suggest
 Kind = Literal["generate", "likelihood", "perplexity"]
 
 _NUMBER = (int, float)
-OPTIONS: dict[str, dict[str, type | tuple[type, ...]]] = {
+_IN_WORDS = {bool: "true or false", str: "text", int: "a whole number", _NUMBER: "a number"}
+OPTIONS: dict[str, dict[str, type | tuple[type[int], type[float]]]] = {
     "number": {"tolerance": _NUMBER, "decimal_comma": bool},
     "math": {"timeout_s": _NUMBER},
     "choice": {},
     "boolean": {},
     "text": {},
     "exact": {"ignore_case": bool, "strip": bool},
-    "regex": {"pattern": str, "ignore_case": bool},
+    "regex": {"pattern": str, "ignore_case": bool, "first": bool},
     "likelihood": {"letters": bool},
     "perplexity": {"window": int},
     "none": {},
@@ -78,21 +79,8 @@ class Scorer(Section):
         if self.name == "judge":
             Judging.model_validate(self.options)
             return self
-        known = OPTIONS[self.name]
         for key, value in self.options.items():
-            if key not in known:
-                raise mistake(
-                    key, f"not an option of {self.name}. {suggest(key, [*known, 'label'])}"
-                )
-            if not isinstance(value, known[key]):
-                wanted = {bool: "true or false", str: "text"}.get(known[key], "a number")  # type: ignore[arg-type]
-                raise mistake(key, f"must be {wanted}, but is {value!r}")
-            if (
-                isinstance(value, int | float)
-                and not isinstance(value, bool)
-                and value < (0 if key in ("tolerance", "word_order") else 1e-9)
-            ):
-                raise mistake(key, f"must be positive, but is {value!r}")
+            _check_option(self.name, key, value)
         if self.name == "regex":
             try:
                 re.compile(self.options["pattern"])
@@ -101,3 +89,13 @@ class Scorer(Section):
             except re.error as error:
                 raise mistake("pattern", f"not a regular expression: {error}") from None
         return self
+
+
+def _check_option(scorer: str, key: str, value: Any) -> None:
+    known = OPTIONS[scorer]
+    if key not in known:
+        raise mistake(key, f"not an option of {scorer}. {suggest(key, [*known, 'label'])}")
+    if not isinstance(value, known[key]):
+        raise mistake(key, f"must be {_IN_WORDS[known[key]]}, but is {value!r}")
+    if type(value) in _NUMBER and value < (0 if key in ("tolerance", "word_order") else 1e-9):
+        raise mistake(key, f"must be positive, but is {value!r}")
