@@ -30,7 +30,7 @@ def load(task="", top="", models="  m: lab/model\n", encoding="utf-8", end="\n")
 def test_values_mean_what_people_mean(encoding, monkeypatch):
     monkeypatch.setenv("HOME", "/home/a b")
     task = "    sampling: {temperature: 1e-3, stop: no}\n    choices: [yes, no, 007]\n"
-    models = "  モデル 1.5: ~/run\n  2024: lab/model\n"
+    models = "  モデル 1.5: ~/run\n  2024: lab/model\n  हिन्दी: lab/model\n"
     found = load(task, "deterministic: no\nsalt: 2024-01-01\n", models, encoding, "\r\n")
     assert (found.tasks["t"].sampling.temperature, found.tasks["t"].sampling.stop) == (
         0.001,
@@ -41,6 +41,7 @@ def test_values_mean_what_people_mean(encoding, monkeypatch):
     assert {n: m.path for n, m in found.models.items()} == {
         "モデル 1.5": "/home/a b/run",
         "2024": "lab/model",
+        "हिन्दी": "lab/model",
     }
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -50,7 +51,9 @@ def _text(value: Any) -> Any:
 
 
 def _name(value: str) -> str:
-    if not _NAME.fullmatch(value) or value.endswith((".", " ")):
+    # Vowel signs and accents are parts of letters, which `\w` does not know.
+    letters = "".join("_" if unicodedata.category(c).startswith("M") else c for c in value)
+    if not _NAME.fullmatch(letters) or value.endswith((".", " ")):
         raise ValueError(
             f"'{value}' cannot be a name, because names become file names. Use up to 100 letters, "
             "digits, spaces and _ . + - @ = , ( ) % &, and begin with a letter or a digit"
