@@ -20,6 +20,7 @@ rule collect:
         responses=LAYOUT.table("collect", "{model}", "{task}"),
     log:
         LAYOUT.log("collect", "{model}", "{task}"),
+    retries: 0
     localrule: True
     conda:
         CPU_ENVIRONMENT

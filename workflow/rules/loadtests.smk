@@ -25,6 +25,7 @@ rule loadtests:
         table=ReportFiles(LAYOUT.results).load_tests,
     log:
         LAYOUT.log("loadtests"),
+    retries: 0
     localrule: True
     conda:
         CPU_ENVIRONMENT

@@ -24,6 +24,7 @@ rule prepare:
         receipt=LAYOUT.receipt("prepare", "{task}"),
     log:
         LAYOUT.log("prepare", "{task}"),
+    retries: 0
     localrule: True
     conda:
         CPU_ENVIRONMENT

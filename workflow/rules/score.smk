@@ -8,6 +8,7 @@ rule score:
         samples=LAYOUT.samples("{model}", "{task}"),
     log:
         LAYOUT.log("score", "{model}", "{task}"),
+    retries: 0
     localrule: True
     conda:
         CPU_ENVIRONMENT
