@@ -149,7 +149,9 @@ def test_beam_search_is_that_of_transformers(engine, early_stopping):
 
 @pytest.mark.parametrize("stop", [(), ("never",)])
 def test_logprobs_and_entropy_match_the_logits(engine, stop):
-    found = engine.one(PROMPT, logprobs=5, temperature=0.7, seed=1, stop=stop)
+    drawn = {"temperature": 0.7, "seed": 1, "stop": stop}
+    # Others in the batch ask for more, and for none.
+    found, *_ = engine.ask([generation(top, PROMPT, logprobs=top, **drawn) for top in (5, 8, None)])
     kept = unpack(found.logprobs)
     rows = plain_model.logprobs(engine.folder, PROMPT + found.tokens)[len(PROMPT) - 1 : -1]
     top = rows.topk(5)

@@ -33,6 +33,7 @@ class Shard:
     generate_s: float  # estimated
     time_limit_min: int  # the most that its job may ask for
     top_logprobs: int = 0  # the most that a request needs at one position
+    generates: bool = True  # False if it has only likelihoods
 
     @property
     def gpus(self) -> int:

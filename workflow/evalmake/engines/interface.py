@@ -21,6 +21,7 @@ class Workload:
     lora_rank: int = 0
     scores_spans: bool = False  # whether a likelihood covers several tokens
     top_logprobs: int = 0
+    generates: bool = True  # False if it only scores
 
 
 class Engine(Protocol):

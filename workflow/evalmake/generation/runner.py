@@ -146,6 +146,7 @@ class Runner:
             max(ranks, default=0),
             self._shard.scores_spans,
             self._shard.top_logprobs,
+            self._shard.generates,
         )
 
     def _verified(self, member: Member) -> str | None:

@@ -87,6 +87,7 @@ def pack(
             longest=int((own["length"] + np.maximum(own["max_tokens"], 1)).max()),
             scores_spans=bool(own["span"].any()),
             top_logprobs=int(own["top"].max()),
+            generates=bool(own["max_tokens"].any()),
             start_s=timing.start_s + timing.swap_s * (len({base_of(m.model) for m in served}) - 1),
             generate_s=float(own["cost"].sum(dtype=np.float64) * timing.pace),
         )

@@ -90,7 +90,8 @@ def _compilation(model: Description, workload: Workload, batch: int) -> dict[str
     """The quickest of eager, CUDA graphs alone and compiled. Each rounds differently."""
     if workload.seconds > _COMPILE_ABOVE_S and not model.deterministic:
         return {}
-    if workload.seconds > _GRAPHS_ABOVE_S or model.deterministic:
+    # The graphs are of decoding steps, and a likelihood has none.
+    if (workload.seconds > _GRAPHS_ABOVE_S and workload.generates) or model.deterministic:
         sizes = [*(size for size in _GRAPH_SIZES if size < batch), batch]
         graphs = {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY", "cudagraph_capture_sizes": sizes}
         return {"compilation_config": graphs}

@@ -11,9 +11,13 @@ ONE_STEP = {"temperature": 0, "max_tokens": 1, "detokenize": False, "skip_clone"
 class Call(Protocol):
     requests: list[Request]  # those that it helps to answer
     tokens: list[int]
-    over: bool  # set by `take` to end it before vLLM does
+    over: bool = False  # set by `take` to end it before vLLM does
 
     def params(self) -> Any: ...
+
+    def tap(self, logprobs_processor: Any) -> None:
+        """Take over from the object that vLLM has made to gather this call's log-probabilities."""
+        return
 
     def take(self, output: Any) -> Sequence["Event | Call"]:
         """What this output completes, and the calls that follow from it."""

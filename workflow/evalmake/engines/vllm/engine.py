@@ -1,5 +1,6 @@
 """Feed vLLM's scheduler from a stream of requests, and yield each result as it finishes."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from importlib.metadata import version
@@ -51,7 +52,8 @@ class VllmEngine:
             stack.callback(Reaper().reap)
             self.llm = vllm.LLM(**arguments)
             self._engine = self.llm.llm_engine
-            stack.callback(self._engine.engine_core.shutdown)
+            # A lone worker shares no memory that it must clean up, so it is not waited for.
+            stack.callback(self._engine.engine_core.shutdown, 0 if model.gpus == 1 else None)
             self._closers = stack.pop_all()
         self._tokenizer = self._engine.get_tokenizer()
         self._adapters: dict[str | None, Any] = {None: None}
@@ -69,8 +71,11 @@ class VllmEngine:
             raise EvalmakeError(
                 f"vLLM could not swap in all of its weights: {max(complaints)[0]:.300}"
             )
-        if not self._engine.reset_prefix_cache():
-            raise EvalmakeError("vLLM could not forget the prefixes of the checkpoint before")
+        for _ in range(50):  # A step of an aborted request may still be in flight.
+            if self._engine.reset_prefix_cache():
+                return
+            time.sleep(0.1)
+        raise EvalmakeError("vLLM could not forget the prefixes of the checkpoint before")
 
     def add_adapter(self, folder: str) -> None:
         from vllm.lora.request import LoRARequest
@@ -136,9 +141,8 @@ class VllmEngine:
             yield from (Failure(each.key, f"vLLM refused it: {error}") for each in call.requests)
             return
         flying[name] = call
-        # With stop strings vLLM would also turn each of the top tokens into text, which is slow.
         with suppress(AttributeError, KeyError):
-            self._engine.output_processor.request_states[inner].logprobs_processor.tokenizer = None
+            call.tap(self._engine.output_processor.request_states[inner].logprobs_processor)
 
     def _take(self, output: Any, flying: dict[str, Call]) -> Iterator[Event]:
         call, reason = flying[output.request_id], output.outputs[0].finish_reason

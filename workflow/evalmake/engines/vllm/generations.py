@@ -1,6 +1,7 @@
 """Generation requests as calls to vLLM."""
 
 import json
+from array import array
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +16,13 @@ from evalmake.engines.vllm.calls import ONE_STEP, Call
 from evalmake.requests import Event, FirstToken, Request
 
 
-class Generate:
+class Generate(Call):
     def __init__(self, request: Request, tokenizer: Any) -> None:
         self.requests, self.tokens = [request], request.tokens
         self._transcript = Transcript(request, tokenizer)
-        self._ids: list[int] = []
-        self._logprobs: list[float] = []
-        self.over = False
+        # A position has the token that was drawn, and then as many as any in the batch asked for.
+        self._width = 1 + (request.decoding.logprobs or 0)
+        self._ids, self._logprobs = array("i"), array("f")
 
     def params(self) -> Any:
         request = self.requests[0]
@@ -57,13 +58,21 @@ class Generate:
             skip_clone=True,
         )
 
+    def tap(self, logprobs_processor: Any) -> None:
+        """vLLM would make four Python objects of each of the top tokens, and text of it too."""
+        logprobs_processor._update_sample_logprobs = self._keep
+
+    def _keep(self, step: Any) -> None:
+        self._ids.frombytes(step.logprob_token_ids[:, : self._width].astype("i4").tobytes())
+        self._logprobs.frombytes(step.logprobs[:, : self._width].astype("f4").tobytes())
+
     def take(self, output: Any) -> list[Event]:
         completion, (request,) = output.outputs[0], self.requests
         is_first = request.streamed and not self._transcript.tokens
         events: list[Event] = [FirstToken(request.key)] if is_first else []
-        if completion.logprobs:
-            self._ids += completion.logprobs.token_ids
-            self._logprobs += completion.logprobs.logprobs
+        if completion.logprobs:  # This version of vLLM could not be tapped.
+            self._ids.extend(completion.logprobs.token_ids)
+            self._logprobs.extend(completion.logprobs.logprobs)
         self.over = self._transcript.extend(list(completion.token_ids)) or output.finished
         if not self.over:
             return events
@@ -71,18 +80,15 @@ class Generate:
             self._transcript.finish_reason = self._transcript.finish_reason or "length"
         result = self._transcript.result()
         if request.decoding.logprobs is not None:
-            # Each position has the token that was drawn, and then the top K.
-            shape = len(result.tokens), request.decoding.logprobs + 1
+            shape = len(result.tokens), self._width
             ids, values = np.reshape(self._ids, shape), np.reshape(self._logprobs, shape)
             packed = token_logprobs.pack(values[:, 0], ids[:, 1:], values[:, 1:])
             result = replace(result, logprobs=packed)
         return [*events, result]
 
 
-class BeamStep:
+class BeamStep(Call):
     """The likeliest tokens after one beam. The last of a step's calls starts the next step."""
-
-    over = False
 
     def __init__(self, row: Transcript, search: BeamSearch, found: dict[int, Any], beam: int):
         self.requests, self.tokens = [row.request], row.request.tokens + search.beams[beam].tokens

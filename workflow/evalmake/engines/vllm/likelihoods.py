@@ -27,10 +27,8 @@ class _Sum:
     greedy: bool = True
 
 
-class Probe:
+class Probe(Call):
     """The log-probabilities of a few candidates for the token after one prompt."""
-
-    over = False
 
     def __init__(self, tokens: list[int], wanted: list[tuple[int, _Sum]]) -> None:
         self.requests, self.tokens = [total.request for _, total in wanted], tokens
@@ -51,10 +49,8 @@ class Probe:
         return list(done)
 
 
-class Span:
+class Span(Call):
     """The log-probability of a whole continuation, from one pass over it."""
-
-    over = False
 
     def __init__(self, request: Request) -> None:
         self.requests, self.tokens = [request], request.tokens
