@@ -8,9 +8,10 @@ with LoopbackHub(tmp_path / "hf") as hub:
 import hashlib
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from loopback_server import LoopbackServer
 
 _API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+))?(?:/(.*))?)?")
 _FILE = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)")
@@ -32,7 +33,7 @@ def dataset_files(configs):
     return files | {"README.md": f"---\nconfigs: {json.dumps(card)}\n---\n".encode()}
 
 
-class LoopbackHub:
+class LoopbackHub(LoopbackServer):
     def __init__(self, home):
         """`home` is where the clients keep their cache."""
         self.refs = {}  # (kind, repo, branch) to commit
@@ -40,9 +41,8 @@ class LoopbackHub:
         self.gated = {}  # repo to the token that opens it
         self.pages = {}  # any other path to its bytes, or to a list of (status, headers, bytes)
         self.requests = []  # (method, path)
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.hub = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        super().__init__(_Handler)
+        self.url = self.origin
         self.env = {
             "HF_ENDPOINT": self.url,
             "HF_HOME": str(home),
@@ -53,14 +53,6 @@ class LoopbackHub:
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
         }
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def commit(self, kind, repo, files, branch="main"):
         """Make `files` the content of a branch, and return the new commit."""
@@ -120,10 +112,10 @@ def _json(value):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.hub.requests.append((self.command, self.path))
+        self.server.requests.append((self.command, self.path))
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status, headers, content = self.server.hub.answer(self.path, token, body)
+        status, headers, content = self.server.answer(self.path, token, body)
         if status == 200 and (part := re.match(r"bytes=(\d+)-(\d*)", self.headers["Range"] or "")):
             status, content = 206, content[int(part[1]) : int(part[2] or len(content)) + 1]
         self.send_response(status)

@@ -4,10 +4,12 @@ import json
 import threading
 import time
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from loopback_server import LoopbackServer
 
 
-class StubServer:
+class StubServer(LoopbackServer):
     """`answer(prompt)` gives the text. `fault(prompt, earlier_tries)` may name a misbehaviour."""
 
     def __init__(self, answer, fault=lambda prompt, tries: None):
@@ -15,23 +17,14 @@ class StubServer:
         self.calls, self.tries = [], Counter()  # a call is its time, prompt, headers and body
         self.busy = self.most_busy = 0
         self.lock = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
-        self._server.request_queue_size, self._server.stub = 256, self
-        self._server.handle_error = lambda *_: None
-        self._server.server_bind()
-        self._server.server_activate()
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        super().__init__(_Handler)
+        self.url = f"{self.origin}/v1"
 
     def model(self, **options):
         return {"path": "served", "engine": "openai", "options": {"base_url": self.url} | options}
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+    def handle_error(self, *_):
+        """A client that has given up on a stalled reply is no error."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -39,10 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, json.dumps({"data": [{"id": "served", "owned_by": "a test"}]}))
 
     def do_POST(self):
-        stub, body = (
-            self.server.stub,
-            json.loads(self.rfile.read(int(self.headers["Content-Length"]))),
-        )
+        stub, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         prompt = body["prompt"] if "prompt" in body else body["messages"][-1]["content"]
         with stub.lock:
             stub.calls.append((time.monotonic(), prompt, dict(self.headers), body))

@@ -14,8 +14,8 @@ def packed(tokens: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(tokens)}I", *tokens)
 
 
-def tokens_digest(tokens: Sequence[int]) -> str:
-    return hashlib.sha256(packed(tokens)).hexdigest()[:32]
+def tokens_digest(packed_tokens: bytes) -> str:
+    return hashlib.sha256(packed_tokens).hexdigest()[:32]
 
 
 def request_key(salt: str, identity: str, tokens: str, decoding: Decoding, seed: int | None) -> str:

@@ -1,10 +1,14 @@
-"""The table of one cell's requests: render writes it, and plan and collect read it."""
+"""Tables of requests: a cell's, which render writes, and a shard's, which plan does."""
 
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from evalmake.requests import Request, parse_decoding
+from evalmake.tables import read_columns
 
 # The lengths, in tokens, at which prompts are compared to find the prefixes that they share.
 PREFIX_LEVELS = (16, 32, 64, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 4096, 8192, 1 << 30)
@@ -57,3 +61,27 @@ def fixed_bytes(column: pa.ChunkedArray | pa.Array) -> NDArray[np.bytes_]:
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     arrays = [np.frombuffer(c.buffers()[1], kind)[c.offset :][: len(c)] for c in chunks if len(c)]
     return np.concatenate(arrays) if arrays else np.empty(0, kind)
+
+
+def read_keys(table: Path) -> NDArray[np.bytes_]:
+    return fixed_bytes(read_columns(table, ["key"])["key"])
+
+
+class RequestRows:
+    """Either kind of table, kept in Arrow's form. A row becomes Python objects as it is sent."""
+
+    def __init__(self, path: Path) -> None:
+        table = read_columns(path, ["key", "tokens", "decoding", "seed"]).combine_chunks()
+        self.keys = fixed_bytes(table["key"])
+        self._decodings, self._seeds = table["decoding"], table["seed"]
+        # Through NumPy, lists of ids are made many times faster than by `as_py`.
+        lists = table["tokens"].chunk(0)
+        self._ids, self._offsets = lists.values.to_numpy(), lists.offsets.to_numpy()
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def request(self, row: int, adapter: str | None) -> Request:
+        tokens = self._ids[self._offsets[row] : self._offsets[row + 1]].tolist()
+        decoding = parse_decoding(self._decodings[row].as_py())
+        return Request(self.keys[row].decode(), tokens, decoding, self._seeds[row].as_py(), adapter)

@@ -46,8 +46,11 @@ class Decoding:
 
     def to_json(self) -> str:
         """The form that is hashed. Defaults are left out, so a new field changes no old key."""
-        changed = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
+        changed = {k: v for k, default in DEFAULTS.items() if (v := getattr(self, k)) != default}
         return json.dumps(changed, sort_keys=True, separators=(",", ":"))
+
+
+DEFAULTS = {field.name: field.default for field in fields(Decoding)}
 
 
 @lru_cache(maxsize=4096)

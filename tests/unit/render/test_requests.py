@@ -40,7 +40,8 @@ def render(here, tiny):
         shots = prepare(settings, files, 0, False, Path("items.parquet"), str)["shots"]
         described, cell = describe(own, found), render_settings(found, own, settings)
         renderer = Renderer(described, load_tokenizer(described), CellSettings(**cell), shots)
-        return list(renderer.rows(list(read_table_rows(Path("items.parquet")))))
+        rows = renderer.rows(list(read_table_rows(Path("items.parquet"))))
+        return [row | {"tokens": row["tokens"].tolist()} for row in rows]
 
     return rendered
 

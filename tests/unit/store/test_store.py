@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalmake.errors import ConfigError
-from evalmake.keys import request_key, sample_seed, tokens_digest
+from evalmake.keys import packed, request_key, sample_seed, tokens_digest
 from evalmake.requests import Decoding, Generation, parse_decoding
 from evalmake.store.folder import Store
 from evalmake.store.index import KEY, Index
@@ -99,7 +99,7 @@ def test_pruning_spares_a_segment_that_is_being_written(tmp_path):
 @given(tokens, tokens, st.text(), st.text(), st.none() | st.integers(0, 2**31))
 def test_keys_are_equal_only_if_everything_is(first, second, salt, other_salt, seed):
     def key(salt, ids, seed):
-        return request_key(salt, IDENTITY, tokens_digest(ids), Decoding(max_tokens=1), seed)
+        return request_key(salt, IDENTITY, tokens_digest(packed(ids)), Decoding(max_tokens=1), seed)
 
     assert (key(salt, first, seed) == key(salt, second, seed)) == (first == second)
     assert (key(salt, first, seed) == key(other_salt, first, seed)) == (salt == other_salt)

@@ -10,8 +10,9 @@ import pynvml
 import pytest
 
 from evalmake.attempts import Attempt
+from evalmake.devices import visible_gpus
 from evalmake.usage.cgroup import Cgroup
-from evalmake.usage.gpus import Gpus, visible_gpus
+from evalmake.usage.gpus import Gpus
 from evalmake.usage.meter import Meter, metering
 
 

@@ -45,7 +45,8 @@ ABOUT = (
 )
 VERB = r"(?:is|are|(?:would|should|must|will|has to|seems to|appears to) be|remains|becomes|equals)"
 MARKER = re.compile(
-    rf"{NOT_MID_WORD}(?:(?P<claim>\b{NOUN}{GAP}{ABOUT}{GAP}(?:\b{VERB}(?:\b|(?=n't))|(?=can ?not be|can't be))"
+    rf"{NOT_MID_WORD}(?:"
+    rf"(?P<claim>\b{NOUN}{GAP}{ABOUT}{GAP}(?:\b{VERB}(?:\b|(?=n't))|(?=can ?not be|can't be))"
     rf"|\bfinal answer{GAP}[:=\n-]|<answer>|\b(?:respuesta|réponse|antwort|resposta|risposta)"
     r"(?: \w{1,10})? (?:es(?: la)?|est(?: la)?|ist|lautet|é|è)\b"
     r"|(?:答え|正解|正答|解答|回答|答|(?:適切|正しい)な?(?:選択肢|もの|の))(?:は|としては)"

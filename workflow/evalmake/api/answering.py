@@ -79,18 +79,7 @@ class Answering:
             self._take_answer()
         self._engine, adapter = engine, self.model.folders.adapter
         self._expect(rows)
-        engine.send(
-            [
-                Request(
-                    r["key"].decode(),
-                    r["tokens"],
-                    parse_decoding(r["decoding"]),
-                    r["seed"],
-                    adapter,
-                )
-                for r in new
-            ]
-        )
+        engine.send([_request(row, adapter) for row in new])
 
     def _expect(self, rows: list[Row]) -> None:
         for row in rows:
@@ -118,3 +107,8 @@ class Answering:
             earlier = holders(self.store, self.model.identity, self._written)
             earlier.pop(self._writer.path.name, None)
             retract(self.store, self.model.identity, earlier)
+
+
+def _request(row: Row, adapter: str | None) -> Request:
+    decoding = parse_decoding(row["decoding"])
+    return Request(row["key"].decode(), row["tokens"].tolist(), decoding, row["seed"], adapter)

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
-from evalmake.bundle import PACKAGE
+from evalmake.bundle import python_path
 from evalmake.engines.inbox import Inbox
 from evalmake.engines.interface import Workload
 from evalmake.engines.loading import open_engine
@@ -33,13 +33,10 @@ _GRACE_S = 20
 
 class EngineProcess:
     def __init__(self, model: Description, workload: Workload) -> None:
-        self.workload, self._log = (
-            workload,
-            STATE.absolute() / "api" / f"{secrets.token_hex(6)}.log",
-        )
+        self.workload = workload
+        self._log = STATE.absolute() / "api" / f"{secrets.token_hex(6)}.log"
         self._log.parent.mkdir(parents=True, exist_ok=True)
         self._pipe, theirs = Pipe()
-        paths = os.pathsep.join([str(PACKAGE.parent), os.environ.get("PYTHONPATH", "")])
         with theirs, self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(self._log)],
@@ -47,7 +44,7 @@ class EngineProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"PYTHONPATH": paths.rstrip(os.pathsep)},
+                env=os.environ | {"PYTHONPATH": python_path()},
             )
         try:
             self._pipe.send((model, workload))

@@ -3,6 +3,7 @@
 import shutil
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
+from functools import lru_cache, partial
 from pathlib import Path
 
 from evalmake.cli.consent import add_yes_argument, require_consent
@@ -46,12 +47,11 @@ def _forget_records(args: Namespace, found: Preview) -> None:
     store = Store(Path(found.plan["store"]))
     cells, rows = list(found.cells()), []
     void: dict[str, set[bytes]] = defaultdict(set)
+    index_of = lru_cache(1)(partial(Index, store))  # A model's cells come together.
     for model, task, identity, keys in cells:
-        if (not models or {model, model.partition("@")[0]} & models) and (
-            not tasks or task in tasks
-        ):
-            stored = keys[Index(store, identity).find(keys) >= 0].tolist()
-            void[identity].update(stored)
+        is_named = not models or {model, model.partition("@")[0]} & models
+        if is_named and (not tasks or task in tasks):
+            void[identity].update(keys[index_of(identity).find(keys) >= 0].tolist())
     # Cells that share requests with the chosen ones lose them too, so they are listed.
     for model, task, identity, keys in cells:
         if count := len(void[identity].intersection(keys.tolist())):

@@ -16,9 +16,8 @@ from evalmake.dag.judge_jobs import ROUND
 from evalmake.errors import EvalmakeError
 from evalmake.layout import Layout
 from evalmake.receipts import Receipt, read_receipt, require
-from evalmake.request_table import fixed_bytes
+from evalmake.request_table import read_keys
 from evalmake.store.index import Keys
-from evalmake.tables import read_columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +30,8 @@ class Preview:
         """Each cell's model, task, model identity and distinct keys."""
         for plan in filter(None, (self.plan, self.judges)):
             for model, task in ((cell["model"], cell["task"]) for cell in plan["cells"]):
-                column = read_columns(self.layout.table("requests", model, task), ["key"])["key"]
-                yield model, task, plan["identities"][model], np.unique(fixed_bytes(column))
+                keys = read_keys(self.layout.table("requests", model, task))
+                yield model, task, plan["identities"][model], np.unique(keys)
 
 
 def add_profile_argument(parser: ArgumentParser) -> None:

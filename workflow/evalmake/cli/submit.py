@@ -8,7 +8,7 @@ from pathlib import Path
 
 import submitit
 
-from evalmake.bundle import PACKAGE, ROOT, SNAKEFILE
+from evalmake.bundle import ROOT, SNAKEFILE, python_path
 from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.settings import add_config_argument, config_files
 from evalmake.cluster.driver_job import DriverJob, Submission
@@ -60,8 +60,7 @@ def run(args: Namespace) -> None:
         wckey=None,
         additional_parameters={"requeue": True},
     )
-    paths = [str(PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-    os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+    os.environ["PYTHONPATH"] = python_path()
     try:
         job = executor.submit(DriverJob(), _command(args))
     except submitit.core.utils.FailedJobError as error:

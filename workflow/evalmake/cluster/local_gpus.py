@@ -7,22 +7,10 @@ import time
 from pathlib import Path
 
 from evalmake.cluster.slots import claim
+from evalmake.devices import visible_gpus  # Projects' profiles import it from here.
 from evalmake.errors import EvalmakeError
 
 SHARE_GPUS = "EVALMAKE_SHARE_GPUS"
-
-
-def visible_gpus() -> list[str]:
-    """As `CUDA_VISIBLE_DEVICES` names them, or else all that the driver has."""
-    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [name.strip() for name in named.split(",") if name.strip() not in ("", "-1")]
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-        return [str(number) for number in range(pynvml.nvmlDeviceGetCount())]
-    except pynvml.NVMLError:
-        return []
 
 
 def take_gpus(count: int) -> None:

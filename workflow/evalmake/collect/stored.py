@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from evalmake.collect.responses import RESPONSES, response_row
 from evalmake.errors import EvalmakeError, some
 from evalmake.receipts import Receipt, watching
-from evalmake.request_table import fixed_bytes
+from evalmake.request_table import read_keys
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.tables import Row, read_columns, read_table_rows, write_rows
@@ -34,7 +34,7 @@ def collect_stored(
 
     `cause` may know why keys are missing. If it does not, a `patient` reader looks again.
     """
-    keys = fixed_bytes(read_columns(requests, ["key"])["key"])
+    keys = read_keys(requests)
     for wait_s in (*(_WAITS_S if patient else ()), None):
         watch = watching([store.retractions(identity)])
         index = Index(store, identity)

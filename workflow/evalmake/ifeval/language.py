@@ -1,4 +1,4 @@
-"""Sentences, words and languages, the same on every run and with nothing to download."""
+"""Words and languages, the same on every run and with nothing to download."""
 
 from functools import lru_cache
 

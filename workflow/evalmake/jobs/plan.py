@@ -4,7 +4,7 @@ import secrets
 import shutil
 import time
 
-import pyarrow.compute as pc
+import numpy as np
 
 from evalmake.cluster.earlier_jobs import live_shards
 from evalmake.digests import digest
@@ -15,7 +15,7 @@ from evalmake.jobs.output import announce
 from evalmake.jobs.spec import Spec
 from evalmake.layout import LOAD_PLAN, PLANS, shard_file, table_of
 from evalmake.receipts import Receipt
-from evalmake.tables import read_columns
+from evalmake.request_table import read_keys
 
 _LONGEST_POLL_S = 30
 
@@ -69,12 +69,8 @@ def _has_wanted_request(spec: Spec, plan: str, shard: str) -> bool:
     arrow_without_pandas()
     if not (requests := table_of(shard_file(plan, shard))).exists():
         return False
-    keys, wanted = read_columns(requests, ["key"])["key"], spec.wanted
+    keys, wanted = read_keys(requests), spec.wanted
     tables = (
         spec.layout.table("requests", m, t) for m, tasks in wanted["cells"].items() for t in tasks
     )
-    return any(
-        pc.any(pc.is_in(read_columns(table, ["key"])["key"], keys)).as_py()
-        for table in tables
-        if table.exists()
-    )
+    return any(np.isin(read_keys(table), keys).any() for table in tables if table.exists())

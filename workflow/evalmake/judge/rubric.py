@@ -20,8 +20,7 @@ def judged_items(rubric: str, items: Path, responses: Path, tags: Sequence[str])
         fields, target = json.loads(item["fields"]), "\n".join(item["targets"])
         asked = json.loads(item["messages"])[-1]["content"]
         for row in own:
-            opened = row["prompt"].rstrip().endswith(opening)
-            answer = after_reasoning(row["response"], opening, closing, opened) or ""
+            answer = after_reasoning(row["response"], opening, closing, row["prompt"]) or ""
             try:
                 text = template.text(fields, response=answer.strip(), target=target, asked=asked)
             except TemplateMistake as error:

@@ -3,6 +3,7 @@
 import math
 import shutil
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,9 +18,10 @@ from evalmake.layout import LOAD_TESTS, SERVED, table_of
 from evalmake.loadtest.files import ANSWERS, OUTCOME, settings_file
 from evalmake.loadtest.scenarios import Outcome, Tester
 from evalmake.loadtest.system import System
-from evalmake.requests import Request, parse_decoding, values_of
+from evalmake.request_table import RequestRows
+from evalmake.requests import values_of
 from evalmake.shards import Shard
-from evalmake.tables import read_columns, read_table_rows, write_rows
+from evalmake.tables import read_table_rows, write_rows
 
 _WARM_UP = 16  # requests
 
@@ -30,15 +32,8 @@ def run_test(shard_file: Path, shard: Shard, attempt: Attempt) -> None:
     if model.engine != "openai":
         options = model.options | {"enable_prefix_caching": test.prefix_caching}
         model = replace(model, options=options)
-    table = read_columns(table_of(shard_file), ["tokens", "decoding", "seed"]).combine_chunks()
-    lists = table["tokens"].chunk(0)
-    ids, offsets = lists.values.to_numpy(), lists.offsets.to_numpy()
-    decodings, seeds = table["decoding"].to_pylist(), table["seed"].to_pylist()
-
-    def request_at(at: int) -> Request:
-        tokens, decoding = ids[offsets[at] : offsets[at + 1]].tolist(), decodings[at]
-        return Request(str(at), tokens, parse_decoding(decoding), seeds[at], model.folders.adapter)
-
+    table = RequestRows(table_of(shard_file))
+    request_at = partial(table.request, adapter=model.folders.adapter)
     shutil.rmtree(folder, ignore_errors=True)
     attempt.switch_clock("start_s")
     # An endless workload, so that the engine is set up as it would be for serving.

@@ -14,10 +14,9 @@ from evalmake.errors import EvalmakeError
 from evalmake.layout import JUDGE, Layout
 from evalmake.models import files
 from evalmake.receipts import require
-from evalmake.request_table import fixed_bytes
+from evalmake.request_table import read_keys
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
-from evalmake.tables import read_columns
 from evalmake.user_code import function_file
 
 _HEADING = "The lock, pointed at the files of this folder. It generates nothing."
@@ -90,8 +89,7 @@ class Export:
         packed, needed, count = Store(self._folder / "store"), dict[str, list[Any]](), 0
         for cell in cells:
             identity = require(self._layout.receipt("requests", *cell))["identity"]
-            column = read_columns(self._layout.table("requests", *cell), ["key"])["key"]
-            needed.setdefault(identity, []).append(fixed_bytes(column))
+            needed.setdefault(identity, []).append(read_keys(self._layout.table("requests", *cell)))
         for identity, keys in needed.items():
             index = Index(store, identity)
             positions = index.find(np.unique(np.concatenate(keys)))

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from evalmake.models.description import Description
 from evalmake.receipts import Receipt
-from evalmake.request_table import fixed_bytes
+from evalmake.request_table import read_keys
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
-from evalmake.tables import read_columns
 
 Rows = NDArray[np.intp]
 
@@ -52,7 +51,7 @@ def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
     for identity, alike in by_identity.items():
         index = Index(store, identity)
         totals.damage += index.damage
-        keys = [fixed_bytes(read_columns(cell.table, ["key"])["key"]) for cell in alike]
+        keys = [read_keys(cell.table) for cell in alike]
         distinct, first, which = np.unique(
             np.concatenate(keys), return_index=True, return_inverse=True
         )

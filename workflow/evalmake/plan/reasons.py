@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Any
 
 import pyarrow.compute as pc
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 from evalmake import history
 from evalmake.plan.missing import Cell
 from evalmake.receipts import Receipt
-from evalmake.requests import Decoding
+from evalmake.requests import DEFAULTS
 from evalmake.tables import read_columns
 
 _HASHED = {
@@ -20,7 +19,6 @@ _HASHED = {
     "tokenizer": "tokenizer changed",
     "code": "model code changed",
 }
-_DEFAULTS = {field.name: field.default for field in fields(Decoding)}
 
 
 def reasons(cell: Cell) -> list[str]:
@@ -53,7 +51,7 @@ def _setting_changes(before: Receipt, now: Receipt) -> Iterator[str]:
     for name, old, new in _differences(before["parts"], now["parts"], {}):
         base = "base " * (name == "weights" and "adapter" in now["parts"])
         yield base + _HASHED[name] if name in _HASHED else _changed(name, old, new)
-    for name, old, new in _differences(before["decoding"], now["decoding"], _DEFAULTS):
+    for name, old, new in _differences(before["decoding"], now["decoding"], DEFAULTS):
         yield _changed(name, old, new)
     for name in ("salt", "kind", *["seed"] * ("temperature" in now["decoding"])):
         if before[name] != now[name]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from evalmake.config.sampling import Reasoning
 from evalmake.errors import EvalmakeError
@@ -52,16 +53,17 @@ def likelihoods(
     encoder, joined = prompter.encoder, prompter.shares_context
     delimiter = prompter.arrangement.delimiter if joined and not encoder.chat else ""
     questions = [_questions(item, letters) for item in items]
-    prompts = iter(prompter.prompts([asked for each in questions for asked, _ in each]))
+    prompts = prompter.prompts([asked for each in questions for asked, _ in each])
+    texts = [[delimiter + a for a in answers] for each in questions for _, answers in each]
+    if joined:
+        all_endings = _endings(encoder, prompts, texts)
+    else:
+        all_endings = ([(0, ids) for ids in encoder.plain(own)] for own in texts)
+    encoded = zip(prompts, all_endings, strict=True)
     for each in questions:
         drafts = []
-        for asked, answers in each:
-            whole = next(prompts)
-            texts = [delimiter + answer for answer in answers]
-            if joined:
-                endings = _endings(encoder, whole, texts)
-            else:
-                endings = [(0, ids) for ids in encoder.plain(texts)]
+        for asked, _ in each:
+            whole, endings = next(encoded)
             prompt = prompter.fit(asked, whole, max(len(ids) for _, ids in endings) + spare)
             for merged, ids in endings:
                 context = prompt.tokens[: len(prompt.tokens) - merged] or [
@@ -83,18 +85,25 @@ def _questions(item: Row, letters: bool) -> list[tuple[Row, list[str]]]:
     return [(item | {"messages": json.dumps(m)}, [item["continuation"]]) for m in messages]
 
 
-def _endings(encoder: Encoder, prompt: Prompt, texts: list[str]) -> list[tuple[int, list[int]]]:
-    """For each continuation, how many of the prompt's ids merge into it, and its own ids.
+def _endings(
+    encoder: Encoder, prompts: list[Prompt], texts: list[list[str]]
+) -> Iterator[list[tuple[int, list[int]]]]:
+    """For each continuation of each prompt, how many of its ids merge into it, and its own ids.
 
     The ids are those of prompt and continuation tokenised together. The prompt's last words
     stand in for all of it, provided that they tokenise as they did in the whole.
     """
-    tail = prompt.text[-_TAIL_CHARACTERS:]
-    alone, *joined = encoder.plain([tail.rstrip(), *(tail + text for text in texts)])
-    if len(alone) < 2 * _TAIL_TOKENS or alone[-_TAIL_TOKENS:] != prompt.tokens[-_TAIL_TOKENS:]:
-        alone, joined = prompt.tokens, encoder.encode([prompt.text + text for text in texts])
-    shared = [shared_length(alone, ids) for ids in joined]
-    return [(len(alone) - count, ids[count:]) for count, ids in zip(shared, joined, strict=True)]
+    tails = []
+    for prompt, own in zip(prompts, texts, strict=True):
+        tail = prompt.text[-_TAIL_CHARACTERS:]
+        tails += [tail.rstrip(), *(tail + text for text in own)]
+    encoded = iter(encoder.plain(tails))
+    for prompt, own in zip(prompts, texts, strict=True):
+        alone, *joined = islice(encoded, 1 + len(own))
+        if len(alone) < 2 * _TAIL_TOKENS or alone[-_TAIL_TOKENS:] != prompt.tokens[-_TAIL_TOKENS:]:
+            alone, joined = prompt.tokens, encoder.encode([prompt.text + text for text in own])
+        shared = [shared_length(alone, ids) for ids in joined]
+        yield [(len(alone) - count, ids[count:]) for count, ids in zip(shared, joined, strict=True)]
 
 
 def windows(items: Sequence[Row], encoder: Encoder, window: int) -> Iterator[list[Draft]]:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from json import loads
 from typing import Any
 
+import numpy as np
+
 from evalmake.config.sampling import Reasoning
 from evalmake.errors import EvalmakeError
 from evalmake.keys import packed, request_key, sample_seed, tokens_digest
@@ -120,16 +122,17 @@ def _encoder(model: Description, tokenizer: Any, settings: CellSettings, mode: s
 
 
 def _shared_columns(draft: drafts.Draft) -> Row:
+    tokens, start = packed(draft.tokens), draft.decoding.start
     return {
         "prompt": draft.prompt.text,
         "prompt_truncated": draft.prompt.truncated,
-        "tokens": draft.tokens,
-        "tokens_digest": tokens_digest(draft.tokens),
+        "tokens": np.frombuffer(tokens, "<i4"),
+        "tokens_digest": tokens_digest(tokens),
         "decoding": draft.decoding.to_json(),
         "length": len(draft.tokens),
         "max_tokens": draft.decoding.max_tokens,
-        "span": len(draft.tokens) - (draft.decoding.start or len(draft.tokens)) > 1,
+        "span": len(draft.tokens) - (start or len(draft.tokens)) > 1,
         "top": draft.decoding.top_needed,
         # By the context alone, so that the choices of one question stay together.
-        "order": prefix_order(packed(draft.tokens[: draft.decoding.start])),
+        "order": prefix_order(tokens[: start and 4 * start]),
     }

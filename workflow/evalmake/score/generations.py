@@ -75,8 +75,7 @@ class GenerationScorer:
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         opening, closing = self._tags
         for row in (row for _, responses in batch for row in responses):
-            opened = row["prompt"].rstrip().endswith(opening)
-            row["answer"] = after_reasoning(row["response"], opening, closing, opened)
+            row["answer"] = after_reasoning(row["response"], opening, closing, row["prompt"])
         verdicts = [scorer.score(batch) for scorer in self._scorers.values()]
         for (_, responses), *scored in zip(batch, *verdicts, strict=True):
             samples, values = [dict(row) for row in responses], {}

@@ -55,8 +55,7 @@ class JudgeScorer:
         if response["answer"] is None:
             return sample | {"outcome": "unparsed", "rule": "unfinished-reasoning"}
         opening, closing = self._tags
-        opened = ruling["prompt"].rstrip().endswith(opening)
-        said = after_reasoning(ruling["response"], opening, closing, opened)
+        said = after_reasoning(ruling["response"], opening, closing, ruling["prompt"])
         if not (found := self._reader.read(said or "")):
             self._unreadable += 1
             return sample | {"outcome": "grader_failed", "rule": UNREADABLE}

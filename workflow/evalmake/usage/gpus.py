@@ -1,27 +1,12 @@
 """The GPUs that CUDA gives this job, read through NVML, which itself sees every GPU."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import pynvml
 
-
-def visible_gpus() -> list[str]:
-    """Numbers or UUIDs, in CUDA's order. As for CUDA, an entry such as -1 ends the list."""
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        try:
-            pynvml.nvmlInit()
-            return [str(number) for number in range(pynvml.nvmlDeviceGetCount())]
-        except pynvml.NVMLError:
-            return []
-    names = []
-    for name in map(str.strip, listed.split(",")):
-        if not (name.isdigit() or name.startswith(("GPU-", "MIG-"))):
-            break
-        names.append(name)
-    return names
+from evalmake.devices import visible_gpus
 
 
 class Gpus:

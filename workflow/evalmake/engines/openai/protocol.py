@@ -7,11 +7,10 @@ from typing import Any
 
 from evalmake.engines.transcript import Transcript
 from evalmake.errors import EvalmakeError
-from evalmake.requests import Decoding, Generation, Request
+from evalmake.requests import DEFAULTS, Generation, Request
 
 _STANDARD = ("max_tokens", "temperature", "top_p", "presence_penalty", "frequency_penalty")
 _VLLM_ONLY = ("top_k", "min_p", "repetition_penalty", "min_tokens")
-_DEFAULTS = Decoding()
 
 
 class BrokenReply(Exception):
@@ -40,7 +39,7 @@ def body_of(request: Request, is_vllm: bool) -> dict[str, Any]:
         body["skip_special_tokens"] = not decoding.keep_special_tokens
         optional["structured_outputs"] = json.loads(decoding.structured_outputs or "{}")
     for name in () if is_vllm else (*_VLLM_ONLY, "keep_special_tokens", "structured_outputs"):
-        if getattr(decoding, name) != getattr(_DEFAULTS, name):
+        if getattr(decoding, name) != DEFAULTS[name]:
             raise EvalmakeError(
                 f"`sampling.{name}` is not in OpenAI's API, and this server is not vLLM. If it "
                 "has such a setting, move it to `options.extra_body`"
