@@ -81,9 +81,8 @@ class LmEval:
         # vLLM's compile cache is found by the model's path, so all of one shape go by one name.
         if backend == "vllm":
             link = WORK / "lm-eval" / model.name.partition("-")[0]
-            if link.resolve() != model.resolve():
-                link.unlink(missing_ok=True)
-                link.symlink_to(model)
+            (self.folder / "link").symlink_to(model)
+            (self.folder / "link").replace(link)
             model, options = link, {"max_model_len": 4096, "gpu_memory_utilization": 0.85} | options
         given = json.dumps({"pretrained": model} | options, default=str)
         words = "--model", backend, "--model_args", given, "--include_path", "tasks"

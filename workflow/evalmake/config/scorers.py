@@ -97,5 +97,6 @@ def _check_option(scorer: str, key: str, value: Any) -> None:
         raise mistake(key, f"not an option of {scorer}. {suggest(key, [*known, 'label'])}")
     if not isinstance(value, known[key]):
         raise mistake(key, f"must be {_IN_WORDS[known[key]]}, but is {value!r}")
-    if type(value) in _NUMBER and value < (0 if key in ("tolerance", "word_order") else 1e-9):
+    least = 0 if key in ("tolerance", "word_order") else 1e-9
+    if isinstance(value, _NUMBER) and known[key] is not bool and value < least:
         raise mistake(key, f"must be positive, but is {value!r}")
