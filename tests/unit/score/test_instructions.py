@@ -1,5 +1,7 @@
 """IFEval."""
 
+import random
+
 import nltk
 import pytest
 
@@ -76,6 +78,9 @@ def test_strict_and_loose(tmp_path):
 def test_agreement_with_lm_eval_on_gpt4s_responses(tmp_path, monkeypatch):
     """Without NLTK's downloaded data, lm-eval cannot judge the two kinds that need sentences."""
     monkeypatch.setattr(nltk, "download", lambda *_, **__: None)
+    # It draws another letter for one such as "#", and guesses languages at random.
+    monkeypatch.setattr("langdetect.DetectorFactory.seed", 0)
+    random.seed(0)
     from lm_eval.tasks.ifeval.utils import process_results
 
     said = (r["response"] for r in public_rows("ifeval/gpt4_responses.jsonl.xz"))
@@ -91,5 +96,7 @@ def test_agreement_with_lm_eval_on_gpt4s_responses(tmp_path, monkeypatch):
                 continue
             for way, same in agreed.items():
                 same.append(theirs[f"inst_level_{way}_acc"] == [sample[f"followed_{way}"][at]])
+                if not same[-1]:
+                    print(way, asked["key"], name)
     print({way: (sum(same), len(same)) for way, same in agreed.items()})
     assert all(len(same) > 750 and sum(same) >= 0.99 * len(same) for same in agreed.values())
