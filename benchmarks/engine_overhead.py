@@ -17,8 +17,6 @@ from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload, start_engine
 from evalmake.engines.retries import run_with_retries
 from evalmake.imports import collect_seldom
-from evalmake.loadtest.scenarios import Tester
-from evalmake.loadtest.system import System
 from evalmake.models.contents import Folders
 from evalmake.models.fingerprint import fingerprint
 from evalmake.models.tokenizer import load_tokenizer
@@ -75,6 +73,9 @@ class Bench:
         writer.close()
 
     def offline(self, requests):
+        from evalmake.loadtest.scenarios import Tester  # It alone needs the `loadtest` extra.
+        from evalmake.loadtest.system import System
+
         test = LoadTest(model="m", task="t", scenario="offline", min_duration_s=0)
         system = System(self.engine, requests.__getitem__, len(requests))
         outcome = Tester(test, system, len(requests), self.folder / "loadgen").measure()

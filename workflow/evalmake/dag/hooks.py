@@ -1,6 +1,7 @@
 """What happens around a run, so that nothing of an earlier one is left looking current."""
 
 import shutil
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,6 +54,7 @@ def _retire_exports(run: Run) -> None:
 
 def after_success(run: Run, log: str) -> None:
     _record(run, log, "finished")
+    _cancel_timers()
     if ReportFiles(run.layout.results).text.exists():
         _print_report(run)
         if verdict := read_receipt(run.layout.receipt("lock")).get("verdict"):
@@ -65,6 +67,7 @@ def after_success(run: Run, log: str) -> None:
 
 def after_failure(run: Run, log: str) -> None:
     """Report the cells that did finish, and name the others."""
+    _cancel_timers()
     layout = run.layout
     stoppers = [path for path in sorted(layout.failures.rglob("*.txt")) if _stops_all(run, path)]
     reasons = {(j.names[0], j.names[1]): _reason(run, *j.names) for j in run.of_stage("score")}
@@ -81,6 +84,13 @@ def after_failure(run: Run, log: str) -> None:
         write_receipt(job.receipt, "", gather(Spec.read(job.spec)))
     write_partial_report(run.jobs["report",], reasons)
     _print_report(run)
+
+
+def _cancel_timers() -> None:
+    """Snakemake's scheduler sets a timer after each job, and Python would wait for the last."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer) and "snakemake." in thread.function.__module__:
+            thread.cancel()
 
 
 def _record(run: Run, log: str, state: str, problem: str = "") -> None:

@@ -16,7 +16,7 @@ from evalmake.cluster.local_gpus import take_gpus
 from evalmake.cluster.requeue import Requeuer
 from evalmake.generation.progress import Progress
 from evalmake.generation.runner import Runner
-from evalmake.imports import collect_seldom
+from evalmake.imports import arrow_without_pandas, collect_seldom
 from evalmake.layout import table_of
 from evalmake.shards import Shard
 from evalmake.usage.meter import metering
@@ -73,6 +73,7 @@ def settle_in(gpus: int) -> None:
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # as NVML and Slurm number GPUs
     signal.signal(signal.SIGTERM, _terminate)
     collect_seldom()
+    arrow_without_pandas()
     take_gpus(gpus)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import count
@@ -16,6 +17,7 @@ from evalmake.engines.stream import by_context, take_ready
 from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, set_environment
 from evalmake.engines.vllm.calls import Call
 from evalmake.errors import EvalmakeError, some, suggest
+from evalmake.imports import hide_modules, reveal_modules
 from evalmake.models import files
 from evalmake.models.description import Description
 from evalmake.models.tensors import read_shapes
@@ -32,6 +34,11 @@ def start(model: Description, workload: Workload) -> "VllmEngine":
             "vLLM is not installed where this job runs. Install it, or use `engine: transformers`"
         )
     set_environment(model)
+    hide_modules("sklearn")  # transformers would import it, with pandas, and never use it.
+    try:
+        import_module("vllm.config")
+    finally:
+        reveal_modules()
     return VllmEngine(model, workload)
 
 

@@ -7,10 +7,12 @@ from vllm import envs
 from vllm.platforms import current_platform
 
 from evalmake.engines.vllm.invariance import mend_batch_invariance
+from evalmake.engines.vllm.slots import skip_idle_allocations
 
 # This import is the one hook that each worker runs before it captures its CUDA graphs.
 if envs.VLLM_BATCH_INVARIANT and not current_platform.is_cpu():
     mend_batch_invariance()
+skip_idle_allocations()  # On one GPU, the worker's process is the scheduler's too.
 
 
 class _Unloaded(logging.Handler):
