@@ -50,9 +50,10 @@ def test_another_adapter_and_another_base(done, tiny):
 
     del done.config["models"]["a"]
     done.add_model("tuned", "lora1", base="models/a")
-    before = contents()
+    before, done.config["shards"] = contents(), 2  # Each shard must load the adapter.
     assert done.run().generated == 12
     assert_written_by(done, "tuned", tiny / "merged1")
+    del done.config["shards"]
     assert contents() == before
     shutil.copytree(tiny / "lora2", done / "models/tuned", dirs_exist_ok=True)
     assert done.run().generated == 12

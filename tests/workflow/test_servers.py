@@ -51,6 +51,7 @@ def test_a_refused_request_is_not_stored_and_a_second_server_shares_the_rest(pro
         failed = project.run(fails=True)
         assert failed.generated == 7 and "q3" in failed.stdout and KEY not in failed.output
         server.fault = lambda *_: None
+        project.config["models"]["m"]["options"]["concurrency"] = 1  # as after an overload
         assert project.run().generated == 1
         with StubServer(add) as other:
             project.write_rows("sums.jsonl", sums(16))

@@ -164,3 +164,8 @@ def test_shuffled_choices_keep_their_target(render):
 def test_gpus_must_divide_the_heads(render):
     with pytest.raises(EvalmakeError, match=r"4 attention heads.*Use 1, 2, 4"):
         render(model={"engine": "vllm", "gpus": 3})
+
+
+def test_a_repeated_id_is_refused_with_its_line(render):
+    with pytest.raises(EvalmakeError, match=r"rows.jsonl, line 3.*earlier row has the id '7'"):
+        render([{"id": name, "q": "Why?", "a": "so"} for name in (7, 8, "7")])

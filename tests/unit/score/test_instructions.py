@@ -7,6 +7,7 @@ import pytest
 
 from evalmake.errors import EvalmakeError
 from evalmake.ifeval.instructions import CHECKS
+from evalmake.ifeval.language import is_written_in
 from public_data import public_rows
 from scored_cells import scored_cell
 
@@ -57,6 +58,11 @@ CASES = {
 def test_each_instruction(name):
     arguments, follows, breaks = CASES[name.partition(":")[2]]
     assert CHECKS[name](follows, **arguments) and not CHECKS[name](breaks, **arguments)
+
+
+def test_a_text_of_doubtful_language_gets_one_verdict():
+    """Unseeded, langdetect takes this for Catalan three times in four."""
+    assert len({is_written_in.__wrapped__("hotel taxi", "ca") for _ in range(30)}) == 1
 
 
 def row(response, *names):

@@ -78,6 +78,18 @@ def test_a_row_of_the_documented_shape(name):
     assert item["prompt"].endswith(ending) and right_answer(item).strip() == answer.strip()
 
 
+def test_a_stop_string_that_is_a_word_fires_only_at_the_start_of_a_line():
+    tasks = [yaml.safe_load(path.read_text()) for path in BUILT_IN.glob("*.yaml")]
+    stops = {stop for task in tasks for stop in task.get("sampling", {}).get("stop", [])}
+    assert "\nQuestion:" in stops and not [stop for stop in stops if stop.lstrip(" ")[0].isalnum()]
+
+
+def test_only_hellaswag_loses_its_brackets():
+    maths = {"Question": "Is [x, p] in [0, 1]?", "Correct Answer": "[Fe(CN)6]"}
+    (item,) = items("gpqa_diamond", [GPQA | maths])
+    assert all(text in item["prompt"] for text in maths.values())
+
+
 def test_gsm8k():
     made = items(
         "gsm8k", *(public_rows(f"gsm8k/{s}.jsonl.xz") for s in ("test", "train_first_500"))
