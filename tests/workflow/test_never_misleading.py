@@ -2,7 +2,7 @@
 
 import pytest
 
-from project import sums
+from project import sums, sums_task
 
 pytestmark = pytest.mark.slow
 
@@ -22,3 +22,14 @@ def test_a_cell_that_mixes_tensor_parallel_sizes_is_flagged(done):
     done.config["models"]["a"]["gpus"] = 2
     run = done.run()
     assert run.generated == 1 and "not all made alike (gpus: 1, 2)" in run.stdout
+
+
+def test_a_row_of_totals_and_points_that_may_group_thousands_are_warned_of(project):
+    project.config["tasks"]["sums"] = task = sums_task(data="sums.csv", id="{{ question }}")
+    project.add_answers("m", "sums", {"Grams in a kilo?": "1000", "Total": ""})
+    (project / "sums.csv").write_text("question;answer\nGrams in a kilo?;1.000\nTotal;1.000\n")
+    said = project.run().stdout
+    assert "line 3, is scored as an item" in said and "`limit: 1`" in said
+    assert "such as 1.000" in said and "decimal_comma: true" in said
+    task |= {"limit": 1, "scorer": {"name": "number", "decimal_comma": True}}
+    assert "Note:" not in project.run().stdout and project.value("m", "sums") == 1

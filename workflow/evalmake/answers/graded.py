@@ -37,6 +37,10 @@ class Grader(Protocol):
                 "The target is empty. Check the task's `target`, or set `scorer: none`."
             )
 
+    def doubt(self, target: str) -> str | None:
+        """A warning, if the target may mean something other than it is read as."""
+        return None
+
     def votes(self, answers: Sequence[str | None]) -> Sequence[str | None]:
         """For each extracted answer, a key that equivalent answers share."""
         return answers

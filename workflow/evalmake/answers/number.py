@@ -53,6 +53,14 @@ class NumberGrader(Grader):
             " that ends in '#### 18'. Expressions need `scorer: math`, and words `scorer: text`."
         )
 
+    def doubt(self, target: str) -> str | None:
+        if self.decimal_comma or not re.fullmatch(r"\W*[1-9]\d{0,2}\.\d00\W*", _final(target)):
+            return None
+        return (
+            f"the point in targets such as {_final(target).strip()} was read as a decimal point. "
+            "If it groups thousands, set `scorer: {name: number, decimal_comma: true}`"
+        )
+
     def _target(self, target: str) -> Quantity | None:
         """The one number that a target holds, with at most a currency and a unit."""
         text = readable(_final(target))

@@ -39,6 +39,8 @@ _NOT_DATA = {
 def choose_format(path: Path, stated: str | None) -> str:
     """Take the stated format, else the suffix, else the content; refuse what contradicts it."""
     head = compression.read_head(path)
+    if not head:
+        raise EvalmakeError(f"{path}: is empty, so it has no rows.")
     for pattern, problem in _NOT_DATA.items():
         if re.match(pattern, head):
             raise EvalmakeError(f"{path}: this is {problem}")

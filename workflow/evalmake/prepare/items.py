@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -37,6 +38,7 @@ ITEMS = pa.schema(
         "cluster": pa.string(),
     }
 )
+_TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|summe|gesamt|合計|合计|总计|итого")
 
 
 def prepare(
@@ -62,7 +64,8 @@ def prepare(
     shots = list(maker.pool.used) if maker.pool else []
     maker.hasher.update(json.dumps(shots).encode())
     types = {name: sorted(kinds) for name, kinds in maker.types.items()}
-    return {"count": count, "digest": maker.hasher.hexdigest(), "shots": shots, "types": types}
+    found = {"count": count, "digest": maker.hasher.hexdigest(), "shots": shots, "types": types}
+    return found | {"notices": list(maker.doubts(count))}
 
 
 class _Items:
@@ -76,6 +79,7 @@ class _Items:
         }
         self.hasher = hashlib.sha256()
         self.types: dict[str, set[str]] = {}
+        self._last = Row("", {})
         if task.shuffle_choices and not as_text and not self._form.shows_choices:
             advice = (
                 'the prompt must show the shuffled `choices`, as "{{ choices | lettered }}" does'
@@ -107,7 +111,16 @@ class _Items:
                     )
                 item = self._item(name if repeats[name] == 1 else f"{name}-{repeats[name]}", row)
             self.hasher.update(json.dumps(item).encode())
+            self._last = row
             yield item
+
+    def doubts(self, count: int) -> Iterator[str]:
+        first = next(filter(None, self._last.fields.values()), "")
+        if count > 1 and isinstance(first, str) and _TOTAL.fullmatch(first.strip()):
+            yield (
+                f"{self.label('data')}, {self._last.place}, is scored as an item, but looks like "
+                f"a row of totals. If it is one, remove it or set `limit: {count - 1}`"
+            )
 
     def _item(self, item_id: str, row: Row) -> dict[str, Any]:
         fields = row.fields

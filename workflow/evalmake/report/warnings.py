@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evalmake.errors import suggest
+from evalmake.receipts import read_receipt
 from evalmake.report.cells import Scored
 from evalmake.report.findings import Findings
 
@@ -63,6 +64,8 @@ def _of(cell: Scored) -> Iterator[tuple[str, str]]:
 
 def _of_task(findings: Findings, task: str) -> Iterator[tuple[str, str]]:
     cells = [cell for cell in findings.scored if cell.task == task]
+    for notice in read_receipt(findings.layout.receipt("prepare", task)).get("notices", []):
+        yield "Other notes", notice
     engines = {tuple(cell.engines) for cell in cells if cell.engines and not cell.unverified}
     if len(engines) > 1:
         names = ", ".join(sorted({name for own in engines for name in own}))

@@ -35,7 +35,8 @@ class AccuracyScorer:
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         for item, responses in batch:
-            self._grader.check(item)
+            doubts = self._grader.check(item)
+            self.notices = self.notices or doubts[:1]
             graded = [self._grade(item, row) for row in responses]
             self._bounded &= all(0 <= each.score <= 1 for each in graded)
             samples = [

@@ -12,8 +12,8 @@ from evalmake.user_code import describe, load_function
 
 
 class ItemGrader(Protocol):
-    def check(self, item: Row) -> None:
-        """Raise if no response could match the item's target."""
+    def check(self, item: Row) -> list[str]:
+        """Raise if no response could match the item's target. Return any doubts about it."""
 
     def grade(self, text: str, item: Row, truncated: bool) -> Graded: ...
 
@@ -31,12 +31,13 @@ class _BuiltIn:
     def __init__(self, name: str, options: dict[str, Any]) -> None:
         self._grader = grader(name, **options)
 
-    def check(self, item: Row) -> None:
+    def check(self, item: Row) -> list[str]:
         try:
             for target in item["targets"]:
                 self._grader.check_target(target)
         except EvalmakeError as error:
             raise EvalmakeError(f"item {item['id']}: {error}") from None
+        return [doubt for target in item["targets"] if (doubt := self._grader.doubt(target))]
 
     def grade(self, text: str, item: Row, truncated: bool) -> Graded:
         return self._grader.grade(text, item["targets"], item["choices"], truncated)
@@ -54,8 +55,9 @@ class _UserGrader:
     def __init__(self, reference: str, options: dict[str, Any]) -> None:
         self._function, self._options = load_function(reference), options
 
-    def check(self, item: Row) -> None:
+    def check(self, item: Row) -> list[str]:
         """Only the function knows which targets it takes."""
+        return []
 
     def grade(self, text: str, item: Row, truncated: bool) -> Graded:
         targets = item["targets"]
