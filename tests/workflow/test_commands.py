@@ -98,3 +98,13 @@ def test_the_local_gpu_profile_gives_each_job_its_own_gpus(done):
         (done / "slow").unlink()
         done.finish(driver)
     assert {job["CUDA_VISIBLE_DEVICES"] for job in done.jobs_seen()} == {"5", "7"}
+
+
+def test_text_that_the_locale_lacks_is_shown_escaped(project):
+    project.write_rows("sums.jsonl", sums(1))
+    project.config["tasks"]["sums"] = sums_task()
+    project.config["report"]["metrics"] = {"sums": "正解率"}
+    project.add_answers("m", "sums", {"q0": "東 0"})
+    project.env["PYTHONIOENCODING"] = "latin-1"
+    assert r"no metric '\u6b63" in project.run().stdout
+    assert r"\u6771 0" in project.evalmake("show", "m", "sums").stdout

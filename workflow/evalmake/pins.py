@@ -1,7 +1,9 @@
 """Hub branches, each resolved to a commit once. They move only on `evalmake update`."""
 
+import io
 import json
 from collections.abc import Iterable
+from contextlib import redirect_stderr
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -39,7 +41,8 @@ def _adapter_base(repo: str, commit: str) -> tuple[str | None, str | None]:
     try:
         # The model's own config comes too, so that there is a snapshot to find when offline.
         patterns = ["adapter_config.json", "config.json"]
-        folder = Path(snapshot_download(repo, revision=commit, allow_patterns=patterns))
+        with redirect_stderr(io.StringIO()):  # It would draw progress bars for these few bytes.
+            folder = Path(snapshot_download(repo, revision=commit, allow_patterns=patterns))
         file = folder / "adapter_config.json"
         config = json.loads(file.read_bytes()) if file.exists() else {}
     except Exception as error:

@@ -1,5 +1,6 @@
 """Text for a terminal."""
 
+import io
 import re
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,12 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 def printable(text: str) -> str:
     """Show control characters, so that a model's text cannot drive the terminal."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def escape_what_the_locale_lacks() -> None:
+    """In a locale such as Latin-1, printing a model's text would otherwise raise."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def say(message: str) -> None:

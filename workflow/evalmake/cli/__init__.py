@@ -8,7 +8,7 @@ from importlib import import_module
 
 from evalmake import __version__
 from evalmake.errors import EvalmakeError
-from evalmake.terminal import say
+from evalmake.terminal import escape_what_the_locale_lacks, say
 
 COMMANDS = {
     "init": "start a project in a new folder",
@@ -36,6 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
+    escape_what_the_locale_lacks()
     try:
         return int(args.run(args) or 0)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

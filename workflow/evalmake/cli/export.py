@@ -40,7 +40,10 @@ def run(args: Namespace) -> None:
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise EvalmakeError(f"{target} exists already. Remove it, or name another")
     if not found.jobs["lock",].current:
-        raise EvalmakeError("the results are not those of this config. Run snakemake first")
+        raise EvalmakeError(
+            "the results are not those of this config. Run snakemake first, or name the config "
+            "that made them with --configfile"
+        )
     cells = [job.names for job in found.of_stage("collect") if not found.is_external(job.names[0])]
     kind = next((kind for end, kind in _ARCHIVES.items() if target.name.endswith(end)), None)
     target.parent.mkdir(parents=True, exist_ok=True)

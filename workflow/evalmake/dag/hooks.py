@@ -12,7 +12,7 @@ from evalmake.jobs.spec import Spec
 from evalmake.layout import PLANS
 from evalmake.receipts import read_receipt, write_receipt
 from evalmake.report.files import ReportFiles, remove
-from evalmake.terminal import printable, say
+from evalmake.terminal import escape_what_the_locale_lacks, printable, say
 
 _OF_ONE_PART = ("collect", "score", "dataset", "loadtests")  # stages whose failure stops no other
 
@@ -99,6 +99,7 @@ def _record(run: Run, log: str, state: str, problem: str = "") -> None:
 
 def _print_report(run: Run) -> None:
     text = ReportFiles(run.layout.results).text.read_text(encoding="utf-8")
+    escape_what_the_locale_lacks()
     print("\n" + printable(text), flush=True)
 
 
