@@ -23,10 +23,12 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile workflow/Snakefile workflow/rules
 
-# Real vLLM with no GPU. The first build takes about ten minutes, and is kept.
+# Real vLLM with no GPU, and the older Slurm plugin that is installed beside it.
+# The first build takes about ten minutes, and is kept.
 test-vllm:
-	VLLM_TARGET_DEVICE=cpu "$$(.ci/build-cpu-vllm)/bin/python" -m pytest -m "vllm and not gpu" \
-		tests/engines tests/real_vllm
+	python="$$(.ci/build-cpu-vllm)/bin/python" && export VLLM_TARGET_DEVICE=cpu && \
+	"$$python" -m pytest -m "vllm and not gpu" tests/engines tests/real_vllm && \
+	"$$python" -m pytest tests/slurm -k two_gpus
 
 # Against published figures and lm-eval, on public data. It takes about half an hour.
 test-reference: .venv/installed-dev

@@ -142,4 +142,5 @@ def test_two_gpus_go_to_one_process_and_a_queued_job_ignores_the_config(sweep, c
         sweep.finish(driver)
     (job,) = sweep.jobs_seen()
     assert len(job["CUDA_VISIBLE_DEVICES"].split(",")) == 2
+    assert [each["NumTasks"] for each in cluster.submitted()] == ["1"]
     assert_stored_once(sweep)

@@ -8,6 +8,7 @@ import tomllib
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from doc_examples import blocks
 from project import CHECKOUT, Project
@@ -81,7 +82,8 @@ def test_the_conda_environments_ask_for_what_the_package_does():
     extras = project["optional-dependencies"]
     jobs_need = {d for d in project["dependencies"] if not d.startswith(("snakemake", "submitit"))}
     assert cpu == {*jobs_need, *extras["loadtest"]}
-    assert {*extras["vllm"], *extras["loadtest"]} <= gpu <= {*cpu, *extras["vllm"]}
+    engine = extras["vllm"][0]  # The others only steer pip past the Slurm plugin.
+    assert {engine, *extras["loadtest"]} <= gpu <= {*cpu, engine}
 
 
 def test_the_newcomers_way_from_a_csv_to_a_score(project, tiny):
@@ -92,3 +94,12 @@ def test_the_newcomers_way_from_a_csv_to_a_score(project, tiny):
     project.config["report"] = {"figures": False}
     assert project.run().generated == 3
     assert project.table()[0]["metric"] == "accuracy"
+
+
+def test_the_package_accepts_the_versions_that_are_installed_beside_vllm():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    ranges = {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
+    lines = (CHECKOUT / "envs/cpu-vllm-tests.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if "==" in line)
+    assert "snakemake-executor-plugin-slurm" in pins.keys() & ranges
+    assert not [name for name in pins.keys() & ranges if pins[name] not in ranges[name]]

@@ -23,6 +23,7 @@ rule generate:
     resources:
         gpu=lambda w: shard_of(w).gpus,
         nodes=1,
+        tasks_per_gpu=0,  # One task in all. Version 2.6 of the plugin would ask for one a GPU.
         cpus_per_task=lambda w: cores(shard_of(w)),
         mem_mb=lambda w, attempt: memory_mb(shard_of(w), attempt),
         runtime=lambda w, attempt: runtime_min(shard_of(w), attempt),
