@@ -1,64 +1,50 @@
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from evalmake.errors import EvalmakeError
 from evalmake.pfgen.references import check_references, fetch_benchmark, read_reference
+from loopback_hub import LoopbackHub
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def mirror(public, monkeypatch):
-    """The public files on loopback. `faults` holds, by name, answers to give before the file."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            name = self.path.removeprefix("/data/")
-            server.asked.append(name)
-            faults = server.faults.get(name)
-            whole = 200, (public / "references" / name).read_bytes()
-            status, body = faults.pop() if faults else whole
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.faults = [], {}
-        monkeypatch.setenv("EVALMAKE_PFGEN_URL", f"http://127.0.0.1:{server.server_port}/data/")
+def mirror(public, monkeypatch, tmp_path):
+    """The public files on loopback."""
+    with LoopbackHub(tmp_path / "hf") as server:
+        server.pages = {f"/{f.name}": f.read_bytes() for f in (public / "references").iterdir()}
+        monkeypatch.setenv("EVALMAKE_PFGEN_URL", f"{server.url}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
-        server.shutdown()
+
+
+def fail_once(mirror, name, status, body=b""):
+    mirror.pages[f"/{name}"] = [(status, {}, body), (200, {}, mirror.pages[f"/{name}"])]
 
 
 def test_downloads_once_and_mends_damage(mirror, tmp_path):
-    mirror.faults["Q07.json"] = [(503, b"")]
+    fail_once(mirror, "Q07.json", 503)
     folder = fetch_benchmark(tmp_path)
     assert len(list(folder.iterdir())) == 51
     assert fetch_benchmark(tmp_path) == folder
-    assert len(mirror.asked) == 52
+    assert len(mirror.requests) == 52
     (folder / "Q30.json").write_text("{}")
     check_references(fetch_benchmark(tmp_path))
 
 
 def test_a_broken_download_resumes(mirror, tmp_path):
-    mirror.faults["Q49.json"] = [(404, b"")]
-    with pytest.raises(EvalmakeError, match=r"Q49\.json: HTTP 404.*`references:`"):
+    fail_once(mirror, "Q49.json", 404)
+    with pytest.raises(EvalmakeError, match=r"Q49\.json: .* 404.*`references:`"):
         fetch_benchmark(tmp_path)
-    mirror.asked.clear()
+    mirror.requests.clear()
     fetch_benchmark(tmp_path)
-    assert mirror.asked == ["Q49.json", "Q50.json"]
+    assert [path for _, path in mirror.requests] == ["/Q49.json", "/Q50.json"]
 
 
 @pytest.mark.parametrize("name", ["Q02.json", "questions.jsonl"])
 def test_wrong_content_is_not_kept(mirror, tmp_path, name):
-    mirror.faults[name] = [(200, b"<html>Please sign in</html>")]
+    fail_once(mirror, name, 200, b"<html>Please sign in</html>")
     with pytest.raises(EvalmakeError, match="checksum differs"):
         fetch_benchmark(tmp_path)
     assert not list(tmp_path.rglob(name))

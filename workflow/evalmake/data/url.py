@@ -13,34 +13,42 @@ from evalmake.data import limits
 from evalmake.errors import EvalmakeError
 
 _WAITS_S = (1, 4)  # before each further attempt
+_BY_HAND = "download the file yourself and give its path"
 _PASSING = (408, 429, 500, 502, 503, 504)
 
 
 def fetch_url(url: str, sha256: str, folder: Path) -> Path:
     """The file, under its own name, which tells its format. A sound copy needs no network."""
     sha256 = sha256.lower()
+    path = folder / sha256[:16] / _file_name(url)
+    if not (path.exists() and _checksum(path) == sha256):
+        with replacing(path) as temporary:
+            download(url, temporary)
+            _verify(url, temporary, sha256)
+    return path
+
+
+def download(url: str, path: Path, advice: str = _BY_HAND) -> None:
+    """A passing fault is tried again. `advice` ends the message of any other."""
     try:
-        path = folder / sha256[:16] / _file_name(url)
-        if not (path.exists() and _checksum(path) == sha256):
-            with replacing(path) as temporary:
-                _download_patiently(url, temporary)
-                _verify(url, temporary, sha256)
+        _download_patiently(url, path)
     except httpx.HTTPStatusError as error:
         status = f"{error.response.status_code} {error.response.reason_phrase}"
         raise EvalmakeError(
-            f"{url}: the server answered {status}. Check the address, or download the file "
-            "yourself and give its path"
+            f"{url}: the server answered {status}. Check the address, or {advice}"
         ) from None
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise EvalmakeError(
             f"{url}: cannot be downloaded ({error or type(error).__name__}). Check the address "
-            "and the network, or download the file yourself and give its path"
+            f"and the network, or {advice}"
         ) from None
-    return path
 
 
 def _file_name(url: str) -> str:
-    name = unquote(urlsplit(url).path).rpartition("/")[2]
+    try:
+        name = unquote(urlsplit(url).path).rpartition("/")[2]
+    except ValueError as error:
+        raise EvalmakeError(f"{url}: cannot be downloaded ({error}). Check the address") from None
     return re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)[-100:].lstrip(".") or "data"
 
 

@@ -16,8 +16,7 @@ FINGERPRINT = "13581cc9df3fb849ec9293bcec2b03de1a48ecc2"  # `metadata_hash` in p
 QUESTIONS = "questions.jsonl"
 QUESTIONS_SHA256 = "022bcec776c2ce8dcebee5895a37ed3b375bd86c0a440ae768f0d782ad911d9d"
 REFERENCES = tuple(f"Q{number:02}.json" for number in range(1, 51))
-_ATTEMPTS = 3
-_LOCAL = "Or copy the repository's data folder here, and give the task `data:` and `references:`"
+_LOCAL = "copy the repository's data folder here, and give the task `data:` and `references:`"
 
 
 def fetch_benchmark(folder: Path) -> Path:
@@ -42,7 +41,7 @@ def fetch_benchmark(folder: Path) -> Path:
             what = QUESTIONS if QUESTIONS in wrong else "Q01.json to Q50.json"
             raise EvalmakeError(
                 f"{base} did not give the {what} of pfgen-bench at commit {COMMIT[:7]}: the "
-                f"checksum differs. Check EVALMAKE_PFGEN_URL and any proxy. {_LOCAL}"
+                f"checksum differs. Check EVALMAKE_PFGEN_URL and any proxy, or {_LOCAL}"
             )
 
 
@@ -96,21 +95,8 @@ def _wrong_files(folder: Path) -> list[str]:
 
 
 def _download(base: str, names: Iterable[str], folder: Path) -> None:
-    import httpx
+    from evalmake.data.url import download
 
-    with httpx.Client(follow_redirects=True, timeout=60) as client:
-        for name in names:
-            for attempt in range(1, _ATTEMPTS + 1):
-                try:
-                    content = client.get(f"{base}/{name}").raise_for_status().content
-                    break
-                except (httpx.HTTPError, httpx.InvalidURL) as error:
-                    answer = error.response if isinstance(error, httpx.HTTPStatusError) else None
-                    if attempt == _ATTEMPTS or (answer and not answer.is_server_error):
-                        cause = f"HTTP {answer.status_code}" if answer else error
-                        raise EvalmakeError(
-                            f"cannot download {base}/{name}: {cause}. Run again where that "
-                            f"can be reached. {_LOCAL}"
-                        ) from None
-            with replacing(folder / name) as temporary:
-                temporary.write_bytes(content)
+    for name in names:
+        with replacing(folder / name) as temporary:
+            download(f"{base}/{name}", temporary, _LOCAL)
