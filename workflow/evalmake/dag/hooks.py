@@ -89,7 +89,7 @@ def after_failure(run: Run, log: str) -> None:
 def _cancel_timers() -> None:
     """Snakemake's scheduler sets a timer after each job, and Python would wait for the last."""
     for thread in threading.enumerate():
-        if isinstance(thread, threading.Timer) and "snakemake." in thread.function.__module__:
+        if isinstance(thread, threading.Timer) and "JobScheduler." in repr(thread.function):
             thread.cancel()
 
 
