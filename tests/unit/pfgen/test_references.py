@@ -35,7 +35,7 @@ def test_downloads_once_and_mends_damage(mirror, tmp_path):
 
 def test_a_broken_download_resumes(mirror, tmp_path):
     fail_once(mirror, "Q49.json", 404)
-    with pytest.raises(EvalmakeError, match=r"Q49\.json: .* 404.*`references:`"):
+    with pytest.raises(EvalmakeError, match=r"Q49\.json: the server answered 404.*`references:`"):
         fetch_benchmark(tmp_path)
     mirror.requests.clear()
     fetch_benchmark(tmp_path)

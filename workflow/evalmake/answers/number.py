@@ -54,10 +54,11 @@ class NumberGrader(Grader):
         )
 
     def doubt(self, target: str) -> str | None:
-        if self.decimal_comma or not re.fullmatch(r"\W*[1-9]\d{0,2}\.\d00\W*", _final(target)):
+        written = _final(target)
+        if self.decimal_comma or not re.fullmatch(r"\W*[1-9]\d{0,2}\.\d00\W*", written):
             return None
         return (
-            f"the point in targets such as {_final(target).strip()} was read as a decimal point. "
+            f"the point in targets such as {written} was read as a decimal point. "
             "If it groups thousands, set `scorer: {name: number, decimal_comma: true}`"
         )
 
