@@ -1,6 +1,7 @@
 """Faults for generate jobs, switched on by files in the working directory.
 
 slow           each record takes a tenth of a second longer
+hold           the job waits when it has stored 20 records
 gate           the job waits before it reads its shard, and says so in `at_gate`
 disk_bytes     the disk is full when a segment has that many bytes
 break_request  the engine fails every request that has this many prompt tokens
@@ -8,6 +9,7 @@ Each job also appends what it was given to `jobs.jsonl`.
 """
 
 import errno
+import itertools
 import json
 import os
 import sys
@@ -37,6 +39,7 @@ def _install():
         Path("at_gate").touch()
         time.sleep(0.1)
     start, append, run = SegmentWriter.__init__, SegmentWriter.append, runner.run_with_retries
+    stored = itertools.count()
 
     def faulty_start(writer, *arguments):
         start(writer, *arguments)
@@ -47,6 +50,9 @@ def _install():
             writer._file = _SmallDisk(writer._file, int(Path("disk_bytes").read_text()))
 
     def slow_append(writer, *arguments):
+        if next(stored) == 20:
+            while Path("hold").exists():
+                time.sleep(0.1)
         append(writer, *arguments)
         if Path("slow").exists():
             time.sleep(0.1)

@@ -23,7 +23,7 @@ def at_work(project, jobs=1):
 
 def disturbed(project, disturb):
     """Do something to a job that is part of the way through, and let the run end."""
-    (project / "slow").touch()
+    (project / "slow").touch()  # A held job would not notice the warning of its time limit.
     with project.running(*SLURM) as driver:
         disturb(at_work(project))
         wait_for(lambda: len(project.jobs_seen()) == 2)
@@ -91,14 +91,14 @@ def test_preemption(sweep, cluster, site, partition, jobs):
 def test_a_restarted_driver_waits_for_its_jobs_running_or_queued(sweep, cluster):
     sweep.config["shards"] = {"count": 2}
     sweep.config["models"]["a"]["gpus"] = GPUS
-    (sweep / "slow").touch()
+    (sweep / "hold").touch()
     with sweep.running(*SLURM):
         at_work(sweep)
-        assert len(cluster.jobs("--states=PENDING")) == 1
+        wait_for(lambda: len(cluster.jobs("--states=PENDING")) == 1)
     assert sweep.status()["state"] == "killed"
     with sweep.running(*SLURM) as driver:
         wait_for(lambda: "waiting for an earlier run's" in (sweep / "running.log").read_text())
-        (sweep / "slow").unlink()
+        (sweep / "hold").unlink()
         sweep.finish(driver)
     assert len(cluster.submitted()) == 2
     assert_stored_once(sweep)
@@ -106,7 +106,7 @@ def test_a_restarted_driver_waits_for_its_jobs_running_or_queued(sweep, cluster)
 
 def test_a_submitted_driver_survives_its_own_requeue(sweep, cluster):
     submit = "submit", "--configfile", "config.yaml", "--mem", "2G"
-    (sweep / "slow").touch()
+    (sweep / "hold").touch()
     sweep.evalmake(*submit)
     (driver,) = cluster.jobs("--name=evalmake-driver")
     assert f"already Slurm job {driver}" in sweep.evalmake(*submit, fails=True).stderr
@@ -115,7 +115,7 @@ def test_a_submitted_driver_survives_its_own_requeue(sweep, cluster):
     cluster.ask("scancel", "--signal=USR2", driver)
     log = sweep / sweep.status()["log"]
     wait_for(lambda: "waiting for an earlier run's" in log.read_text() or not cluster.jobs())
-    (sweep / "slow").unlink()
+    (sweep / "hold").unlink()
     wait_for(lambda: not cluster.jobs())
     assert sweep.status()["state"] == "finished", log.read_text()
     assert "Restarts=1" in cluster.ask("scontrol", "show", "job", driver)

@@ -24,13 +24,14 @@ def test_plan_shows_the_prompt_and_generates_nothing(done):
 def test_status_follows_a_run(done):
     done.allow_faults()
     done.write_rows("sums.jsonl", sums(600))
-    (done / "slow").touch()
+    (done / "hold").touch()
     with done.running() as driver:
-        wait_for(lambda: len(done.records()) > 30)
+        wait_for(lambda: len(done.records()) == 12 + 20)
+        wait_for(lambda: done.status()["stored"] == 12 + 20)  # A job reports once a second.
         status = done.status()
-        assert status["state"] == "running" and 12 < status["stored"] < status["requests"] == 600
+        assert (status["state"], status["requests"]) == ("running", 600)
         assert "tokens/s" in done.evalmake("status").stdout
-        (done / "slow").unlink()
+        (done / "hold").unlink()
         done.finish(driver)
     status = done.status()
     assert (status["state"], status["stored"]) == ("finished", 600)
@@ -91,11 +92,11 @@ def test_the_local_gpu_profile_gives_each_job_its_own_gpus(done):
     done.write_rows("sums.jsonl", sums(600))
     done.config["shards"] = {"count": 2}
     done.config["models"]["a"]["options"] = {"device": "cpu"}
-    (done / "slow").touch()
+    (done / "hold").touch()
     with done.running("--profile", str(CHECKOUT / "profiles/local-gpu")) as driver:
         wait_for(lambda: len(done.jobs_seen()) == 2)
-        assert [shard["state"] for shard in done.status()["shards"]] == ["generating"] * 2
-        (done / "slow").unlink()
+        wait_for(lambda: [each["state"] for each in done.status()["shards"]] == ["generating"] * 2)
+        (done / "hold").unlink()
         done.finish(driver)
     assert {job["CUDA_VISIBLE_DEVICES"] for job in done.jobs_seen()} == {"5", "7"}
 
