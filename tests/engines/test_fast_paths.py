@@ -13,6 +13,7 @@ from evalmake.errors import EvalmakeError
 pytestmark = pytest.mark.slow
 
 CONTEXT = [0, *(7 * n % 370 + 10 for n in range(400))]
+ROUNDING = {"float32": 1e-3, "float16": 0.03}
 
 
 def test_likelihoods_equal_one_full_pass(engine):
@@ -79,12 +80,21 @@ def test_adapters_in_one_batch_equal_their_merged_weights(adapted, tiny):
     together = adapted.ask(requests)
     merged = [tiny / name for name in folders.values()]
     expected = [plain_model.likelihood(m, [*CONTEXT, 30, 31, 32], len(CONTEXT))[0] for m in merged]
-    rounding = 1e-3 if adapted.dtype == "float32" else 0.03
+    rounding = ROUNDING[adapted.dtype]
     assert [found.logprob for found in together[:3]] == pytest.approx(expected, abs=rounding)
     assert min(abs(expected[n] - expected[n - 1]) for n in range(3)) > 3 * rounding
     alone = [adapted.ask([request])[0] for request in requests[3:]]
     assert together[3:] == alone
     assert [g.tokens for g in alone] == [plain_model.greedy(m, CONTEXT, 4) for m in merged]
+
+
+def test_adapters_score_whole_spans_in_a_batch_of_any_size(adapted, tiny):
+    """The context is so short that no version of vLLM is asked token by token."""
+    adapted.engine.add_adapter(adapter := str(tiny / "lora1"))
+    endings = [[30 + n, 31] for n in range(20)]
+    found = adapted.ask([scoring(e[0], [0, 15], e, adapter) for e in endings])
+    expected = [plain_model.likelihood(tiny / "merged1", [0, 15, *e], 2)[0] for e in endings]
+    assert [each.logprob for each in found] == pytest.approx(expected, abs=ROUNDING[adapted.dtype])
 
 
 def test_an_adapter_that_matches_no_module_is_refused(adapted, tiny, tmp_path):

@@ -61,6 +61,8 @@ class VllmEngine:
             self._engine = self.llm.llm_engine
             # A lone worker shares no memory that it must clean up, so it is not waited for.
             stack.callback(self._engine.engine_core.shutdown, 0 if model.gpus == 1 else None)
+            if arguments.get("enable_lora"):
+                self._engine.collective_rpc("evalmake_leave_head_unadapted")
             self._closers = stack.pop_all()
         self._tokenizer = self._engine.get_tokenizer()
         self._adapters: dict[str | None, Any] = {None: None}

@@ -1,4 +1,4 @@
-"""Methods that vLLM mixes into its workers, to check what it only warns about."""
+"""Methods that vLLM mixes into its workers, to load weights and adapters safely."""
 
 import logging
 from typing import Any
@@ -41,6 +41,16 @@ class Checks:
             logger.removeHandler(handler)
             logger.setLevel(level)
         return handler.messages
+
+    def evalmake_leave_head_unadapted(self) -> None:
+        """Drop the LoRA step on `lm_head`, which adds zero: weights for it are refused.
+
+        Before 0.35 it always runs, and takes the rows of a span's logits for the batch's requests:
+        it fails on a CPU, and can index past the last row on a GPU (vLLM issue 16668).
+        """
+        manager = self.model_runner.lora_manager._adapter_manager
+        for kernels in manager.punica_wrapper_mapping.values():
+            kernels.add_lora_logits = lambda logits, *_, **__: logits
 
     def evalmake_unmatched(self, adapter_id: int) -> list[str]:
         """The modules that a loaded adapter has weights for, and the model does not have."""
