@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from vllm import SamplingParams
+from vllm import SamplingParams, __version_tuple__
 
 from evalmake.engines.scoring import continuation_of, likelihood
 from evalmake.engines.vllm.arguments import MAX_TOKEN_IDS
 from evalmake.engines.vllm.calls import ONE_STEP, Call
 from evalmake.requests import Failure, Request, Result
 
-_SCORES_FROM_START = "prompt_logprob_start" in SamplingParams.__struct_fields__
+# 0.32 and 0.33 have `prompt_logprob_start` too, but refuse it beside `prompt_logprobs`.
+_SCORES_FROM_START = __version_tuple__[:2] >= (0, 34)
 # A call that the prefix cache serves costs about as much as this many prompt tokens.
 _PROBE_COST = 48
 
