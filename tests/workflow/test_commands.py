@@ -21,6 +21,14 @@ def test_plan_shows_the_prompt_and_generates_nothing(done):
     assert (run.generated, run.jobs["render"]) == (3, 0)
 
 
+def test_plan_doubts_the_data_before_anything_is_generated(done):
+    done.config["tasks"]["new"] = sums_task(data="sums.csv")
+    (done / "sums.csv").write_text("Input,Key\nQuestion,Answer\n1 plus 1?,2\nTotal,2\n")
+    assert "set `header_line`" in done.evalmake("plan", *CONFIG, fails=True).stderr
+    done.config["tasks"]["new"]["data"] = {"file": "sums.csv", "header_line": 2}
+    assert "new: sums.csv, line 4, is scored as an item" in done.evalmake("plan", *CONFIG).stdout
+
+
 def test_status_follows_a_run(done):
     done.allow_faults()
     done.write_rows("sums.jsonl", sums(600))

@@ -53,6 +53,9 @@ def preview(args: Namespace) -> Preview:
     if done.returncode:
         raise EvalmakeError(_cause(done.stdout + done.stderr, log))
     plan, judges = require(layout.receipt("preview")), {}
+    for name in experiment.tasks:
+        doubts = read_receipt(layout.receipt("prepare", name)).get("notices", [])
+        plan["notices"] += [f"{name}: {doubt}" for doubt in doubts]
     if any(scorer.name == "judge" for task in experiment.tasks.values() for scorer in task.scorer):
         plan["notices"].append("A judge's requests are not counted: they depend on the answers.")
         judges = read_receipt(layout.receipt("plan", ROUND))

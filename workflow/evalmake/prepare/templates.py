@@ -165,6 +165,8 @@ class Template:
         except jinja2.UndefinedError as error:
             name = re.findall(r"'([^']*)'", str(error))[-1:] or [""]
             message = f"{error}. {suggest(name[0], fields)}"
+            if name[0] and _loosely(name[0]) in (_loosely(str(cell)) for cell in fields.values()):
+                message += ". A cell has that name: if this row is the header, set `header_line`"
         except Exception as error:
             message = f"{type(error).__name__}: {error}"
         raise TemplateMistake(self.key, message)
