@@ -43,8 +43,7 @@ def profile(ours, run):
 
 
 def warm(works):
-    """Each engine that will be timed, side by side. Their small caches change no kernel."""
-    small = {"kv_cache_memory_bytes": 6 << 30, "gpu_memory_utilization": 0.1}
+    """Each engine that will be timed, a few at once to fit 80 GB. Small caches change no kernel."""
     asked = [{"prompt": "Question: Why?\nAnswer:", "target": "1"}]
     models = {
         "gsm8k": ["8b-0"],
@@ -55,20 +54,24 @@ def warm(works):
     WORK.mkdir(parents=True, exist_ok=True)
     timed("benchmarks.inputs", *(name for work in works for name in models[work]), folder=WORK)
 
+    def small(gigabytes):
+        return {"kv_cache_memory_bytes": gigabytes << 30, "gpu_memory_utilization": 0.05}
+
     def theirs(name):
         lora = {"lora_local_path": WORK / "models" / name} if "lora" in name else {}
         base = checkpoint(name.partition("-")[0])
-        LmEval(f"warm-{name}", asked, 4).run("vllm", base, **small, **lora)
+        LmEval(f"warm-{name}", asked, 4).run("vllm", base, **small(1), **lora)
 
-    def ours(work):
-        options = small | ({"max_loras": ADAPTERS} if work == "lora" else {})
-        model = {"path": str(WORK / "models" / models[work][0]), "options": options}
-        tasks = mmlu_task(7) if work == "mmlu" else gsm8k_task()
-        Evalmake(f"warm-{work}", {"m": model}, tasks).run()
+    def ours(shape):
+        for work in (work for work in works if models[work][0].startswith(shape)):
+            options = small(5) | ({"max_loras": ADAPTERS} if work == "lora" else {})
+            model = {"path": str(WORK / "models" / models[work][0]), "options": options}
+            tasks = mmlu_task(7) if work == "mmlu" else gsm8k_task()
+            Evalmake(f"warm-{work}", {"m": model}, tasks).run()
 
     with ThreadPoolExecutor() as pool:
         runs = [pool.submit(theirs, name) for name in {models[work][0] for work in works}]
-        for run in [*runs, *(pool.submit(ours, work) for work in works)]:
+        for run in [*runs, *(pool.submit(ours, shape) for shape in ("8b", "1b"))]:
             run.result()
 
 
