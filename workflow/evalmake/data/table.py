@@ -23,6 +23,11 @@ def filled(cells: Iterable[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
+def is_name(cell: str) -> bool:
+    """Whether a cell could name a column: it is short, has a letter and is no sentence."""
+    return bool(_NAME.fullmatch(cell.strip()))
+
+
 def find_header(sample: Sequence[Record]) -> int:
     """Say which of the first non-blank records is the header.
 
@@ -33,10 +38,10 @@ def find_header(sample: Sequence[Record]) -> int:
     widths = Counter(len(filled(cells)) for _, cells in sample[1:])
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
     for index, (number, cells) in enumerate(sample[:-1]):
-        names = [name.strip() for name in filled(cells)]
+        names = filled(cells)
         if len(names) < max(usual, 2):
             continue
-        if index == 0 or not all(_NAME.fullmatch(name) for name in names):
+        if index == 0 or not all(map(is_name, names)):
             return 0
         above = sample[:index]
         is_title = all(len(filled(title)) == 1 for _, title in above)
