@@ -25,11 +25,11 @@ class Pin:
     base_revision: str | None = None
 
 
-def resolve(kind: RepoKind, repo: str, revision: str) -> Pin:
-    """Ask the Hub where the revision points now."""
+def resolve(kind: RepoKind, repo: str, revision: str, *, use_cache: bool) -> Pin:
+    """Ask the Hub where the revision points now. See `resolve_commit` for `use_cache`."""
     from evalmake.data.commits import resolve_commit
 
-    commit = resolve_commit(repo, revision, kind)
+    commit = resolve_commit(repo, revision, kind, use_cache=use_cache)
     if kind == "dataset":
         return Pin(kind, repo, revision, commit)
     return Pin(kind, repo, revision, commit, *_adapter_base(repo, commit))
@@ -66,7 +66,7 @@ class Pins:
     def get(self, kind: RepoKind, repo: str, revision: str | None) -> Pin:
         name = (kind, repo, revision or "main")
         if name not in self._pins:
-            self.move([resolve(*name)])
+            self.move([resolve(*name, use_cache=True)])
         self.used.add(self._pins[name])
         return self._pins[name]
 

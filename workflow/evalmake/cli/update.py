@@ -21,7 +21,9 @@ def run(args: Namespace) -> None:
         if repo not in repos:
             raise EvalmakeError(f"the config uses no Hub id '{repo}'. {suggest(repo, repos)}")
     old = sorted((p for p in pins.used if p.repo in (args.repos or repos)), key=lambda p: p.repo)
-    moves = [(p, new) for p in old if (new := resolve(p.kind, p.repo, p.revision)) != p]
+    # The Hub's cache on this machine may be older than a pin, so only the Hub itself is asked.
+    latest = [resolve(p.kind, p.repo, p.revision, use_cache=False) for p in old]
+    moves = [(p, new) for p, new in zip(old, latest, strict=True) if new != p]
     if not moves:
         print(f"Nothing has moved, of {len(old)} pinned.")
         return

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from evalmake.atomic import write_text
-from evalmake.data.hub_errors import hub_error, is_unreachable
+from evalmake.data.hub_errors import hub_error, is_unreachable, why_unreachable
+from evalmake.errors import EvalmakeError
 from evalmake.terminal import say
 
 _COMMIT = re.compile("[0-9a-f]{40}")
@@ -15,7 +16,7 @@ _COMMIT = re.compile("[0-9a-f]{40}")
 def resolve_commit(
     repo: str, revision: str, kind: Literal["model", "dataset"], *, use_cache: bool = True
 ) -> str:
-    """A full commit hash is its own answer, and needs no network.
+    """Return the commit that a revision names. A full commit hash needs no network.
 
     With the Hub out of reach, the answer is the commit that this machine's Hub cache has for the
     revision. That may be an old one, so moving a pin calls for `use_cache=False`.
@@ -29,7 +30,12 @@ def resolve_commit(
     try:
         commit = str(HfApi().repo_info(repo, revision=revision, repo_type=kind, timeout=30).sha)
     except Exception as error:
-        if use_cache and is_unreachable(error) and (cached := _cached(ref)):
+        if is_unreachable(error) and not use_cache:
+            raise EvalmakeError(
+                f"the latest commit of the {kind} {repo} is unknown, because "
+                f"{why_unreachable(error)}. No pin was moved. Try again with the network"
+            ) from None
+        if is_unreachable(error) and (cached := _cached(ref)):
             say(f"The Hub is out of reach, so {repo} is taken from its cache, at {cached[:8]}")
             return cached
         raise hub_error(error, kind, repo, revision) from None

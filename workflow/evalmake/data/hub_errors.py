@@ -18,13 +18,22 @@ def is_unreachable(error: BaseException) -> bool:
     )
 
 
+def why_unreachable(error: Exception) -> str:
+    from huggingface_hub import constants
+
+    if constants.HF_HUB_OFFLINE:
+        return "HF_HUB_OFFLINE is set"
+    return f"{constants.ENDPOINT} cannot be reached ({_first_line(error)})"
+
+
 def hub_error(error: Exception, kind: str, repo: str, revision: str) -> EvalmakeError:
+    """Return the error to show for a failure to fetch a model or a dataset."""
     from huggingface_hub import constants, errors
 
     def caused_by(wanted: type[Exception]) -> bool:
         return any(isinstance(each, wanted) for each in _causes(error))
 
-    reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
+    reason = _first_line(error)
     page = f"{constants.ENDPOINT}/{'datasets/' if kind == 'dataset' else ''}{repo}"
     local = "a local folder" if kind == "model" else "a local file"
     if caused_by(errors.GatedRepoError) or "is a gated dataset" in reason:
@@ -36,16 +45,17 @@ def hub_error(error: Exception, kind: str, repo: str, revision: str) -> Evalmake
     elif caused_by(errors.HFValidationError):
         problem = f"is neither a Hub id, such as owner/name, nor {local}"
     elif is_unreachable(error):
-        why = f"{constants.ENDPOINT} cannot be reached ({reason})"
-        if caused_by(errors.OfflineModeIsEnabled) or constants.HF_HUB_OFFLINE:
-            why = "HF_HUB_OFFLINE is set"
         problem = (
-            f"has not been downloaded at '{revision}', and {why}. Run once with the network, "
-            f"or name {local}"
+            f"has not been downloaded at '{revision}', and {why_unreachable(error)}. Run once "
+            f"with the network, or name {local}"
         )
     else:
         problem = f"cannot be fetched at '{revision}': {reason}"
     return EvalmakeError(f"the {kind} {repo} {problem}")
+
+
+def _first_line(error: Exception) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
