@@ -5,11 +5,13 @@ dependencies:
   - pip
   - pip:
       - accelerate>=1.0
+      - babel>=2.16
       - datasets>=4.0
       - httpx>=0.27
       - huggingface-hub>=1.0
       - jinja2>=3.1.6
       - langdetect>=1.0.9
+      - markdown-it-py>=3
       - math-verify>=0.9,<0.10
       - mlcommons-loadgen>=6,<7
       - matplotlib>=3.9
@@ -25,8 +27,10 @@ dependencies:
       - pyyaml>=6
       - regex>=2024.4
       - rouge-score>=0.1.2
+      - ruamel.yaml>=0.18
       - sacrebleu>=2.4
       - scipy>=1.13
+      - tenacity>=9
       - torch>=2.6
       - tqdm>=4.66
       - transformers>=5.0
