@@ -4,12 +4,16 @@
 
 Items differ in difficulty, and two models see the same items. Clusters hold five items on average,
 are uneven, and differ both in difficulty and in which model they favour.
+
+In the sparse cases most items are never solved, as on AIME. An item's chance follows a Beta
+distribution, and the second model has half the first one's chance on each item.
 """
 
 import sys
 
 import numpy as np
-from scipy.special import ndtr
+from scipy import stats
+from scipy.special import comb, ndtr
 
 from evalmake.stats import measures
 from evalmake.stats.intervals import estimate
@@ -87,6 +91,35 @@ def coverage(case, n, clustered, trials):
     return hits / trials
 
 
+# The parameters of the Beta distribution, the samples of each item, and the K of pass@K.
+SPARSE = {
+    "Beta(0.05, 0.95), 64 samples": (0.05, 0.95, 64, 1),
+    "Beta(0.05, 0.95), 64 samples, pass@8": (0.05, 0.95, 64, 8),
+    "Beta(0.1, 1.9), 8 samples": (0.1, 1.9, 8, 1),
+    "Beta(0.1, 1.9), 8 samples, pass@4": (0.1, 1.9, 8, 4),
+}
+
+
+def sparse_coverage(case, n, trials):
+    """The share of intervals that hold the true score, and the true difference."""
+    random, (a, b, drawn, k), hits = np.random.RandomState(n), SPARSE[case], np.zeros(2)
+    grid = stats.beta.ppf((np.arange(20_000) + 0.5) / 20_000, a, b)
+    truths = [(1 - (1 - skill * grid) ** k).mean() for skill in (1, 0.5)]
+    pass_at_k = 1 - comb(drawn - np.arange(drawn + 1), k) / comb(drawn, k)
+    for chance in random.beta(a, b, (trials, n)):
+        first, second = (
+            measures.rate(pass_at_k[random.binomial(drawn, skill * chance)]) for skill in (1, 0.5)
+        )
+        score, gap = estimate(first), compare(first, second)
+        hits += score.low <= truths[0] <= score.high, gap.low <= truths[0] - truths[1] <= gap.high
+    return hits / trials
+
+
+def print_row(name, found):
+    shares = " | ".join(f"{100 * score:.1f} / {100 * gap:.1f}" for score, gap in found)
+    print(f"| {name} | {shares} |", flush=True)
+
+
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 4000
     print("| score / difference |", " | ".join(f"{n:,} items" for n in SIZES), "|")
@@ -94,5 +127,6 @@ if __name__ == "__main__":
         for clustered in (False, True):
             # A bootstrap takes a thousand times the work.
             found = (coverage(case, n, clustered, trials // 8 ** (case == "corpus")) for n in SIZES)
-            shares = " | ".join(f"{100 * score:.1f} / {100 * gap:.1f}" for score, gap in found)
-            print(f"| {case}{', clustered' * clustered} | {shares} |", flush=True)
+            print_row(case + ", clustered" * clustered, found)
+    for case in SPARSE:
+        print_row(f"sparse: {case}", (sparse_coverage(case, n, trials) for n in SIZES))

@@ -7,8 +7,8 @@ CAPTIONS = {
     ),
     "comparisons": (
         "Differences from the baseline on the same items, with 95% intervals. Bold ones are "
-        "significant at the 5% level after Holm's correction over all models, tasks and metrics. "
-        "Detectable is the least true difference that one such test would find 4 times in 5."
+        "significant at the 5% level after Holm's correction. Detectable is the least true "
+        "difference that one such test would find 4 times in 5, and n/a if the items are too few."
     ),
     "metrics": (
         "Every metric, with its 95% interval and its number of items. Truncated and unparsed "

@@ -62,7 +62,8 @@ def lengths(findings: Findings) -> Iterator[Chart]:
     for task in outline.tasks:
         cells = {cell.model: cell for cell in generated if cell.task == task}
         unit, series = length_unit(list(cells.values())), []
-        for row, seeds in outline.rows.items():
+        for row in outline.rows:
+            seeds = outline.seeds(row)
             if all(seed in cells for seed in seeds):
                 low, q1, median, q3, high = length_quantiles([cells[seed] for seed in seeds], unit)
                 series.append(

@@ -14,11 +14,15 @@ from evalmake.receipts import read_receipt
 from evalmake.report.cells import Missing, Scored, read_cells
 from evalmake.report.measuring import Measures, measure_cell
 from evalmake.report.outline import Outline
+from evalmake.report.seeds import repeated_seeds
+from evalmake.report.task_metrics import task_metrics
 from evalmake.score.scorer import Metric
 from evalmake.stats.intervals import Estimate, estimate
 from evalmake.stats.measures import Measure, over_seeds
 from evalmake.stats.paired import ALPHA, Difference, compare, holm
+from evalmake.stats.spread import ROUNDING
 
+_MOST_CORPUS_SCORE = 100
 Key = tuple[str, str, str]  # a model or a row, a task and a metric
 
 
@@ -34,7 +38,10 @@ class Comparison:
     metric: Metric
     difference: Difference
     n: int
+    family: str  # `main` if the main table shows its metric, or else `other`
+    counted_as: str  # the metric whose test it shares, as pass@1 shares accuracy's
     p_adjusted: float | None = None
+    family_size: int = 0
 
     @property
     def verdict(self) -> str:
@@ -57,6 +64,7 @@ class Findings:
     counts: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
     comparisons: dict[Key, Comparison] = field(default_factory=dict)  # of rows, to the baseline
     columns: list[tuple[str, Metric]] = field(default_factory=list)  # of the main table
+    families: Counter[str] = field(default_factory=Counter)  # how many tests each one has
     bold: set[Key] = field(default_factory=set)
     load_tests: Sequence[Mapping[str, Any]] = ()  # the rows of loadtests.csv
 
@@ -65,23 +73,36 @@ def analyse(layout: Layout, outline: Outline, reasons: Mapping[tuple[str, str], 
     """`reasons` says why cells are missing. One task's item values are held at a time."""
     arrow_without_pandas()
     scored, missing = read_cells(layout, outline.cells, reasons)
+    outline = replace(outline, repeated=repeated_seeds(outline, scored))
     findings = Findings(layout, outline, scored, missing)
     if outline.has_load_tests:
         findings.load_tests = read_receipt(layout.receipt("loadtests")).get("rows", [])
     with np.errstate(all="ignore"):  # An infinite or empty sum gives an unknown, not a warning.
         for task in outline.tasks:
             _add_task(findings, task, {cell.model: cell for cell in scored if cell.task == task})
-    found = findings.comparisons
-    for key, p in zip(found, holm([each.difference.p for each in found.values()]), strict=True):
-        found[key] = replace(found[key], p_adjusted=p)
+    for family in ("main", "other"):
+        _correct(findings, family)
     return findings
+
+
+def _correct(findings: Findings, family: str) -> None:
+    """Set the adjusted p-values of one family of comparisons. A repeated test counts once."""
+    members = {key: each for key, each in findings.comparisons.items() if each.family == family}
+    tests = {(*key[:2], each.counted_as): each.difference.p for key, each in members.items()}
+    adjusted = dict(zip(tests, holm(list(tests.values())), strict=True))
+    size = findings.families[family] = sum(p is not None for p in tests.values())
+    for (row, task, metric), each in members.items():
+        p = adjusted[row, task, each.counted_as]
+        findings.comparisons[row, task, metric] = replace(each, p_adjusted=p, family_size=size)
 
 
 def _add_task(findings: Findings, task: str, cells: Mapping[str, Scored]) -> None:
     outline = findings.outline
-    measured = {model: measure_cell(cell) for model, cell in cells.items()}
+    metrics = task_metrics(list(cells.values()))
+    measured = {model: measure_cell(cell, metrics) for model, cell in cells.items()}
     findings.counts |= {(model, task): Counter(cell.counts) for model, cell in cells.items()}
-    for row, seeds in outline.rows.items():
+    for row in outline.rows:
+        seeds = outline.seeds(row)
         if row not in cells and all(seed in cells for seed in seeds):
             measured[row] = _averaged([measured[seed] for seed in seeds])
             counts = sum((findings.counts[seed, task] for seed in seeds), Counter[str]())
@@ -95,18 +116,52 @@ def _add_task(findings: Findings, task: str, cells: Mapping[str, Scored]) -> Non
             else:
                 findings.subjects.setdefault((model, task, name), {})[subject] = score
     rows = {row: measured[row] for row in outline.rows if row in measured}
-    for row in [row for row in rows if row != outline.baseline]:
-        for key, base in rows.get(outline.baseline, {}).items():
-            if key[0] is None and key in rows[row] and base.metric.higher_is_better is not None:
-                difference = compare(rows[row][key].measure, base.measure)
-                findings.comparisons[row, task, key[1]] = Comparison(
-                    base.metric, difference, base.n
-                )
-    for metric in _shown(list(rows.values()), outline.metrics.get(task, [])):
+    shown = _shown(list(rows.values()), outline.metrics.get(task, []))
+    _add_comparisons(findings, task, rows, [metric.name for metric in shown])
+    for metric in shown:
         key = None, metric.name
         column = {row: own[key].measure for row, own in rows.items() if key in own}
         findings.columns.append((task, metric))
         findings.bold |= {(row, task, metric.name) for row in _best(column, metric)}
+
+
+def _add_comparisons(
+    findings: Findings, task: str, rows: Mapping[str, Measures], shown: Sequence[str]
+) -> None:
+    baseline = rows.get(findings.outline.baseline, {})
+    bases = {
+        name: each
+        for (subject, name), each in baseline.items()
+        if subject is None and each.metric.higher_is_better is not None
+    }
+    originals: dict[str, str] = {}  # for each metric, the first that is the same as it
+    for name in sorted(bases, key=lambda name: name not in shown):
+        same = (other for other in originals if _are_same(name, other, rows))
+        originals[name] = next(same, name)
+    for row, own in rows.items():
+        for name, base in bases.items():
+            if row == findings.outline.baseline or (None, name) not in own:
+                continue
+            difference = compare(own[None, name].measure, base.measure)
+            if base.metric.kind == "corpus" and (difference.detectable or 0) > _MOST_CORPUS_SCORE:
+                difference = replace(difference, detectable=None)
+            family = "main" if originals[name] in shown else "other"
+            findings.comparisons[row, task, name] = Comparison(
+                base.metric, difference, base.n, family, originals[name]
+            )
+
+
+def _are_same(metric: str, other: str, rows: Mapping[str, Measures]) -> bool:
+    """Return whether two metrics have the same value on every item, for every row."""
+    for own in rows.values():
+        if (None, metric) in own and (None, other) in own:
+            first, second = own[None, metric].measure, own[None, other].measure
+            if first.noise.shape != second.noise.shape:
+                return False
+            gaps = [first.centre - second.centre, np.abs(first.noise - second.noise).max()]
+            if not np.all(np.abs(gaps) < ROUNDING):
+                return False
+    return True
 
 
 def _averaged(seeds: Sequence[Measures]) -> Measures:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from evalmake.report.cells import Scored
+from evalmake.report.task_metrics import pass_size
 from evalmake.score.corpus import FORMULAS
+from evalmake.score.samples_metrics import pass_at
 from evalmake.score.scorer import Metric
 from evalmake.stats import measures
 from evalmake.stats.measures import Measure
 from evalmake.stats.spread import Codes, Values
-from evalmake.tables import read_columns
+from evalmake.tables import read_columns, read_table_rows
 
 _LABELS = ("id", "group", "cluster")
 
@@ -30,14 +34,37 @@ class Measured:
 Measures = dict[tuple[str | None, str], Measured]
 
 
-def measure_cell(cell: Scored) -> Measures:
-    return measure_values(cell.scored["metrics"], cell.values)
+def measure_cell(cell: Scored, metrics: Sequence[Metric]) -> Measures:
+    """Measure those of its task's metrics that the cell has enough samples for."""
+    table = read_columns(cell.values)
+    for metric in metrics:
+        k = None if metric.column in table.column_names else pass_size(metric)
+        if k and (chances := _pass_at(k, cell, metric.scorer)):
+            table = table.append_column(metric.column, pa.array(chances))
+    names = table.column_names
+    return _measure_table([m for m in metrics if m.formula or m.column in names], table)
 
 
 def measure_values(described: Sequence[Mapping[str, Any]], values: Path) -> Measures:
     """From a score job's list of metrics, and its table of each item's values."""
-    metrics = [Metric(**each) for each in described]
-    table, found = read_columns(values), {}
+    return _measure_table([Metric(**each) for each in described], read_columns(values))
+
+
+def _pass_at(k: int, cell: Scored, scorer: str) -> list[float] | None:
+    """Return each item's pass@K for a K that another model's number of samples brought in."""
+    if k * cell.counts["items"] > cell.counts["samples"]:
+        return None
+    rows = read_table_rows(cell.samples, ["id", f"{scorer}score"])
+    items = [
+        [row[f"{scorer}score"] >= 1 for row in own] for _, own in groupby(rows, itemgetter("id"))
+    ]
+    if any(len(rights) < k for rights in items):
+        return None
+    return [pass_at(k, sum(rights), len(rights)) for rights in items]
+
+
+def _measure_table(metrics: Sequence[Metric], table: pa.Table) -> Measures:
+    found: Measures = {}
     columns = {name: table[name].to_numpy() for name in table.column_names if name not in _LABELS}
     clusters, subjects = (_coded(table[name]) for name in ("cluster", "group"))
     if not clusters and any(metric.kind == "corpus" for metric in metrics):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 
 from evalmake.report.findings import Comparison, Score
 from evalmake.score.scorer import Metric
@@ -33,13 +34,27 @@ def with_unit(metric: Metric) -> str:
 
 
 def shown(value: float | None, metric: Metric, digits: int, sign: str = "") -> str:
-    """A rate as a percentage. A mean or a ratio may be small, and gets more digits."""
+    """Return a value as text, and a rate as a percentage with `digits` decimals."""
+    return _rounded(value, scale(metric), digits + _more_digits(metric), sign)
+
+
+def as_fraction(value: float | None, metric: Metric, digits: int, sign: str = "") -> str:
+    """Return the same digits as `shown` does, but with a rate between 0 and 1."""
+    return _rounded(value, 1, digits + (2 if metric.kind == "rate" else _more_digits(metric)), sign)
+
+
+def _more_digits(metric: Metric) -> int:
+    """A mean or a ratio may be small, and gets more digits than a percentage."""
+    return {"rate": 0, "corpus": 0, "exp_ratio": 1}.get(metric.kind, 2)
+
+
+def _rounded(value: float | None, factor: int, decimals: int, sign: str) -> str:
+    """Round in decimal, and a tie to even. In binary, 0.4875 would go down and 48.75 up."""
     if value is None or math.isnan(value):
         return UNKNOWN
-    if 1e6 <= abs(value) < math.inf:
+    if abs(value) >= 1e6:
         return f"{value:{sign}.2e}"
-    more = {"rate": 0, "corpus": 0, "exp_ratio": 1}.get(metric.kind, 2)
-    return f"{value * scale(metric):{sign}z.{digits + more}f}"
+    return f"{Decimal(f'{value:.12g}') * factor:{sign}z.{decimals}f}"
 
 
 def score_entry(score: Score, digits: int, bold: bool = False) -> Entry:
@@ -57,7 +72,7 @@ def difference_entry(comparison: Comparison, digits: int) -> Entry:
 
 
 def p_value(p: float | None) -> str:
-    return UNKNOWN if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+    return UNKNOWN if p is None else "<0.001" if p < 0.001 else _rounded(p, 1, 3, "")
 
 
 def duration(seconds: float) -> str:

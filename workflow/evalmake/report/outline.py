@@ -1,6 +1,6 @@
 """What the report is told of the experiment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -22,11 +22,20 @@ class Outline:
     max_samples: int
     organization: str
 
+    skipped: list[str] = field(default_factory=list)  # a sentence for each checkpoint left out
+    repeated: list[str] = field(default_factory=list)  # set by `analyse`; see `seeds`
+
+    def seeds(self, row: str) -> list[str]:
+        """Return the models that a row averages. Of those with the same weights, one counts."""
+        if row not in self.rows:  # It is one seed of some row.
+            return [row]
+        return [model for model in self.rows[row] if model not in self.repeated]
+
     def label(self, name: str) -> str:
         """What a reader sees for a model or a task. A sweep's label carries over to its steps."""
         run, at, step = name.partition("@")
         return self.labels.get(name, self.labels.get(run, run) + at + step)
 
     def row_label(self, row: str) -> str:
-        seeds = len(self.rows[row])
+        seeds = len(self.seeds(row))
         return self.label(row) + f" ({seeds} seeds)" * (seeds > 1)

@@ -14,7 +14,7 @@ SUMMARY_COLUMNS = ["model", "task", *_FIGURES, *_COUNTS, "seeds", "method"]
 GROUP_COLUMNS = ["model", "task", "group", *_FIGURES]
 COMPARISON_COLUMNS = [
     *("model", "baseline", "task", "metric", "diff", "ci_low", "ci_high", "p", "p_adjusted"),
-    *("detectable", "n", "test"),
+    *("detectable", "n", "test", "family", "family_size"),
 ]
 
 
@@ -38,7 +38,7 @@ def summary_rows(findings: Findings) -> Iterator[Row]:
             "task": task,
             **_figures(score),
             **{name: metric_count(counts, score.metric, name) for name in _COUNTS},
-            "seeds": len(findings.outline.rows.get(model, [model])),
+            "seeds": len(findings.outline.seeds(model)),
             "method": score.estimate.method,
         }
 
@@ -55,7 +55,14 @@ def comparison_rows(findings: Findings) -> Iterator[Row]:
         found = each.difference
         figures = (found.diff, found.low, found.high, found.p, each.p_adjusted, found.detectable)
         names = (model, findings.outline.baseline, task, metric)
-        values = (*names, *map(_settled, figures), each.n, found.test)
+        values = (
+            *names,
+            *map(_settled, figures),
+            each.n,
+            found.test,
+            each.family,
+            each.family_size,
+        )
         yield dict(zip(COMPARISON_COLUMNS, values, strict=True))
 
 

@@ -53,6 +53,12 @@ def results(findings: Findings) -> Table:
     return Table(header, rows, 1, CAPTIONS["results"], ["", *(unit for _, _, unit in columns)])
 
 
+def correction(findings: Findings) -> str:
+    """Return the words that say how many tests the main table's p-values allow for."""
+    size = findings.families["main"]
+    return f"Holm's correction over {size:,} comparison{'' if size == 1 else 's'}"
+
+
 def comparisons(findings: Findings) -> Table:
     outline, digits = findings.outline, findings.outline.digits
     rows: list[list[Cell]] = [
@@ -69,7 +75,10 @@ def comparisons(findings: Findings) -> Table:
         for row in outline.rows
         if (found := findings.comparisons.get((row, task, metric.name)))
     ]
-    caption = f"{CAPTIONS['comparisons']} The baseline is {outline.row_label(outline.baseline)}."
+    baseline = outline.row_label(outline.baseline)
+    caption = f"{CAPTIONS['comparisons']} The baseline is {baseline}, with {correction(findings)}."
+    if others := findings.families["other"]:
+        caption += f" The {others:,} of other metrics, in comparisons.csv, are corrected apart."
     header = ["Task", "Metric", "Model", "Difference", "p", "Holm p", "Detectable"]
     return Table(header, rows, 3, caption)
 

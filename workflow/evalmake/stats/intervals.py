@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import ndtr
 
 from evalmake.stats.measures import Measure
-from evalmake.stats.spread import Spread
+from evalmake.stats.sparse import unseen_weight
+from evalmake.stats.spread import ROUNDING, Spread, Values
 
 Z = 1.959963984540054  # the normal distribution's 97.5% point
-ROUNDING = 1e-12  # a spread below this is only rounding
+_PART_OF_AN_ITEM = 1 / 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +36,6 @@ def estimate(measure: Measure) -> Estimate:
     if not math.isfinite(spread.error):
         return Estimate(measure.value)
     method, (low, high) = _bounds(measure, spread)
-    if measure.is_rate:
-        low, high = max(low, 0.0), min(high, 1.0)
     return Estimate(
         measure.value, measure.unlogged(low), measure.unlogged(high), qualified(method, measure)
     )
@@ -48,14 +47,9 @@ def qualified(method: str, measure: Measure) -> str:
 
 def _bounds(measure: Measure, spread: Spread) -> tuple[str, tuple[float, float]]:
     centre = measure.centre
-    if measure.is_rate and spread.error < ROUNDING:
-        # That every item scored alike does not make the rate certain.
-        units = len(measure.noise) if measure.clusters is None else spread.freedom + 1
-        return "wilson", wilson(centre, units)
-    if measure.is_binary:
-        # As many independent items as would be this precise (Korn and Graubard 1998).
-        effective = centre * (1 - centre) * (Z / spread.margin) ** 2
-        return "wilson", wilson(centre, min(effective, len(measure.noise)))
+    if measure.scores is not None:
+        method = "wilson" if measure.is_binary else "wilson effective"
+        return method, _rate_bounds(measure, measure.scores, spread)
     if (n := measure.resampled) and not measure.seeds:
         # Plain percentiles are too narrow for a small corpus (Hesterberg 2015).
         tail = float(ndtr(-spread.quantile() * math.sqrt(n / (n - 1))))
@@ -63,3 +57,26 @@ def _bounds(measure: Measure, spread: Spread) -> tuple[str, tuple[float, float]]
         return "bootstrap", (min(low, centre), max(high, centre))
     method = "bootstrap" if measure.resampled else "t"
     return method, (centre - spread.margin, centre + spread.margin)
+
+
+def _rate_bounds(measure: Measure, scores: Values, spread: Spread) -> tuple[float, float]:
+    """Return Wilson's interval for as many right-or-wrong items as would be this precise.
+
+    The effective number of items is that of Korn and Graubard (1998).
+    """
+    share, n, units = measure.centre, len(scores), measure.units
+    if spread.error < ROUNDING:  # That every item scored alike does not make the rate certain.
+        return wilson(share, units)
+    unseen = max(unseen_weight(end, measure.clusters) for end in (scores, 1 - scores)) / units
+    effective = (share * (1 - share) + unseen) / (spread.error**2 + unseen / units)
+    effective *= (Z / spread.quantile()) ** 2  # The spread is itself estimated.
+    if measure.is_binary:
+        effective = min(effective, n)  # Clusters add no precision.
+    elif measure.clusters is None and not measure.seeds and measure.noise is scores:
+        effective = max(effective, n)  # No scores vary more than right-or-wrong ones.
+    low, high = wilson(share, effective)
+    # A few right samples cannot rule out a rate that fewer would leave open, however evenly they
+    # are spread. So up to a small part of one item, they count as right-or-wrong items would.
+    least_high = wilson(min(share, _PART_OF_AN_ITEM / n), n)[1]
+    most_low = wilson(max(share, 1 - _PART_OF_AN_ITEM / n), n)[0]
+    return max(0.0, min(low, most_low)), min(1.0, max(high, least_high))

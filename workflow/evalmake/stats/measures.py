@@ -18,8 +18,8 @@ class Measure:
     noise: Values  # each item's pull on the centre; or the centre in each bootstrap resample
     clusters: Codes | None = None
     resampled: int = 0  # how many units a bootstrap drew
-    is_rate: bool = False
-    is_binary: bool = False  # then `noise` holds the scores themselves
+    scores: Values | None = None  # of a rate: each item's, between 0 and 1
+    is_binary: bool = False  # the plain mean of scores that are all 0 or 1
     is_log: bool = False
     seeds: tuple[Spread, ...] = ()  # what training seeds add
 
@@ -33,14 +33,21 @@ class Measure:
         return math.inf if centre > 709 else math.exp(centre)
 
     @property
-    def spread(self) -> Spread:
+    def item_spread(self) -> Spread:
         if not self.resampled:
-            own = spread_of_mean(self.noise, self.clusters)
-        elif (n := self.resampled) > 1:
-            own = Spread(float(self.noise.std(ddof=1)) * math.sqrt(n / (n - 1)), n - 1)
-        else:
-            own = UNKNOWN
-        return combined(own, *self.seeds)
+            return spread_of_mean(self.noise, self.clusters)
+        if (n := self.resampled) > 1:
+            return Spread(float(self.noise.std(ddof=1)) * math.sqrt(n / (n - 1)), n - 1)
+        return UNKNOWN
+
+    @property
+    def units(self) -> float:
+        """The number of items or, in effect, of clusters."""
+        return len(self.noise) if self.clusters is None else self.item_spread.freedom + 1
+
+    @property
+    def spread(self) -> Spread:
+        return combined(self.item_spread, *self.seeds)
 
 
 def mean(values: Values, clusters: Codes | None = None) -> Measure:
@@ -50,7 +57,7 @@ def mean(values: Values, clusters: Codes | None = None) -> Measure:
 def rate(values: Values, clusters: Codes | None = None) -> Measure:
     """The mean of values between 0 and 1."""
     is_binary = bool(((values == 0) | (values == 1)).all())
-    return Measure(float(values.mean()), values, clusters, is_rate=True, is_binary=is_binary)
+    return Measure(float(values.mean()), values, clusters, scores=values, is_binary=is_binary)
 
 
 def macro_rate(values: Values, subjects: Codes, clusters: Codes | None = None) -> Measure:
@@ -61,7 +68,7 @@ def macro_rate(values: Values, subjects: Codes, clusters: Codes | None = None) -
     # item has a spread too. Clusters may be whole subjects, and that would cancel out over them.
     expected = (sums[subjects] - values + centre) / sizes[subjects] if clusters is None else centre
     weights = len(values) / (len(sizes) * sizes[subjects])
-    return Measure(centre, (values - expected) * weights, clusters, is_rate=True)
+    return Measure(centre, (values - expected) * weights, clusters, scores=values)
 
 
 def ratio(tops: Values, bottoms: Values, clusters: Codes | None = None) -> Measure:
@@ -86,10 +93,12 @@ def over_seeds(runs: Sequence[Measure]) -> Measure:
     if len(runs) == 1:
         return runs[0]
     centres = np.array([run.centre for run in runs])
+    scores = [run.scores for run in runs if run.scores is not None]
     return replace(
         runs[0],
         centre=float(centres.mean()),
         noise=np.mean([run.noise for run in runs], axis=0),
+        scores=np.mean(scores, axis=0) if scores else None,
         is_binary=False,
         seeds=(spread_of_mean(centres),),
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from scipy.special import bdtr
 
-from evalmake.stats.intervals import ROUNDING, Z, qualified, wilson
+from evalmake.stats.intervals import Z, qualified
 from evalmake.stats.measures import Measure
-from evalmake.stats.spread import Spread
+from evalmake.stats.sparse import unseen_weight
+from evalmake.stats.spread import ROUNDING, Spread, Values
 
 ALPHA = 0.05
 _POWER = 0.8
@@ -21,32 +22,31 @@ class Difference:
     low: float | None = None
     high: float | None = None
     p: float | None = None
-    detectable: float | None = None  # the least true difference that is found 4 times in 5
+    detectable: float | None = None  # the least true difference that is found 4 times in 5, if any
     test: str = ""
 
 
 def compare(model: Measure, baseline: Measure) -> Difference:
-    """Both must measure the same metric on the same items, in the same order."""
+    """Return the difference, whose interval leaves out 0 exactly when p is below `ALPHA`.
+
+    Both must measure the same metric on the same items, in the same order.
+    """
     if model.is_binary and baseline.is_binary and model.clusters is None:
-        gap = model.noise - baseline.noise
-        return _binary(int((gap > 0).sum()), int((gap < 0).sum()), len(gap))
+        return _binary(model.noise - baseline.noise)
     diff, paired = model.value - baseline.value, _minus(model, baseline)
     spread = paired.spread
     if not math.isfinite(diff) or not math.isfinite(spread.error):
         return Difference(diff)
-    if spread.error < ROUNDING:
-        return _constant(diff, spread.freedom + 1, model.is_rate)
-    p = spread.p_value(paired.centre)
-    if model.is_log:  # Tested as a ratio, but reported as a difference like any other.
-        scale = max(model.value, baseline.value)
-        spread = _minus(model, baseline, model.value / scale, baseline.value / scale).spread
-        spread = replace(spread, error=spread.error * scale)
-    low, high = diff - spread.margin, diff + spread.margin
-    if model.is_rate:
-        low, high = max(low, -1.0), min(high, 1.0)
-    detectable = (spread.quantile() + spread.quantile(_POWER)) * spread.error
+    if model.scores is not None and baseline.scores is not None:
+        return _rates(paired, model.scores - baseline.scores)
+    if spread.error < ROUNDING:  # A t test would have nothing to divide by.
+        p = 1.0 if abs(diff) < ROUNDING else mcnemar(round(spread.freedom + 1), 0)
+        return Difference(diff, p=p, test="sign")
     test = qualified("bootstrap" if model.resampled else "t", paired)
-    return Difference(diff, low, high, p, detectable, test)
+    p = spread.p_value(paired.centre)
+    if model.is_log:
+        return _logged(model, baseline, p, test)
+    return Difference(diff, diff - spread.margin, diff + spread.margin, p, _reach(spread), test)
 
 
 def mcnemar(wins: int, losses: int) -> float:
@@ -76,26 +76,69 @@ def _minus(first: Measure, second: Measure, weight: float = 1, other: float = 1)
     return replace(first, centre=first.centre - second.centre, noise=noise, seeds=tuple(seeds))
 
 
-def _constant(diff: float, units: float, is_rate: bool) -> Difference:
-    """Every item differs by the same amount, which leaves a t test nothing to divide by."""
-    p = 1.0 if abs(diff) < ROUNDING else mcnemar(round(units), 0)
-    if not is_rate:
-        return Difference(diff, p=p, test="sign")
-    unseen = wilson(0, units)[1]  # the share of items that may yet be unlike all of these
-    low, high = (diff + unseen * (end - diff) for end in (-1, 1))
-    return Difference(diff, low, high, p, test="sign")
+def _reach(spread: Spread) -> float:
+    """Return the least true difference that a t test with this spread finds 4 times in 5."""
+    return (spread.quantile() + spread.quantile(_POWER)) * spread.error
 
 
-def _binary(wins: int, losses: int, n: int) -> Difference:
+def _logged(model: Measure, baseline: Measure, p: float, test: str) -> Difference:
+    """Return the difference of two values, such as perplexities, that were tested as a ratio."""
+    diff, scale = model.value - baseline.value, max(model.value, baseline.value)
+    spread = _minus(model, baseline, model.value / scale, baseline.value / scale).spread
+    spread = replace(spread, error=spread.error * scale)
+    near, far = abs(diff) - spread.margin, abs(diff) + spread.margin  # from 0
+    if p >= ALPHA:
+        near = min(near, 0.0)
+    elif near <= 0:  # The least ratio that the test accepts says how near 0 the difference may be.
+        ratio = _minus(model, baseline)
+        least = abs(ratio.centre) - ratio.spread.margin
+        near = min(model.value, baseline.value) * math.expm1(least)
+    low, high = (near, far) if diff > 0 else (-far, -near)
+    return Difference(diff, low, high, p, _reach(spread), test)
+
+
+def _binary(gaps: Values) -> Difference:
+    wins, losses, n = int((gaps > 0).sum()), int((gaps < 0).sum()), len(gaps)
+    p, (low, high) = mcnemar(wins, losses), tango(wins, losses, n)
+    if p >= ALPHA:  # The exact test is a little stricter than the one behind Tango's interval.
+        low, high = min(low, 0.0), max(high, 0.0)
     # A difference of d needs at least that share of items to disagree, hence the floor.
     reach = (Z + _Z_POWER) ** 2 / n
-    detectable = math.sqrt(reach * max((wins + losses) / n, reach))
-    low, high = -_tango_upper(losses, wins, n), _tango_upper(wins, losses, n)
-    return Difference((wins - losses) / n, low, high, mcnemar(wins, losses), detectable, "mcnemar")
+    detectable = _possible(math.sqrt(reach * max((wins + losses) / n, reach)))
+    return Difference((wins - losses) / n, low, high, p, detectable, "mcnemar")
+
+
+def _rates(paired: Measure, gaps: Values) -> Difference:
+    """Return the paired t test of two rates, allowing for items that the test happens to lack."""
+    diff, spread, units = paired.centre, paired.spread, paired.units
+    if spread.error < ROUNDING:  # That every item differs alike does not make it certain.
+        variance = max(abs(diff) - diff**2, 0) / units + 2 / units**2
+    else:  # One item is assumed that only the model solves, and one that only the baseline does.
+        variance = spread.error**2 + 2 * unseen_weight(gaps, paired.clusters) / units**2
+    spread = Spread(math.sqrt(variance), spread.freedom)
+    # If a few large gaps make the difference, it is more likely too small than too large. The end
+    # away from 0 moves out as Wilson's does, where the third moment over the second is 1 - 2p.
+    sign, centred = math.copysign(1, diff), gaps - gaps.mean()
+    skew = sign * float((centred**3).sum()) / max(float((centred**2).sum()), ROUNDING)
+    shift = spread.quantile() ** 2 * max(skew, 0) / (2 * len(gaps))
+    near = max(abs(diff) - spread.margin, -1.0)
+    far = min(abs(diff) + shift + math.hypot(spread.margin, shift), 1.0)
+    low, high = sorted((sign * near, sign * far))
+    detectable = _possible(_reach(spread))
+    return Difference(diff, low, high, spread.p_value(diff), detectable, qualified("t", paired))
+
+
+def _possible(detectable: float) -> float | None:
+    """Return None for a difference that two rates cannot have."""
+    return detectable if detectable <= 1 else None
+
+
+def tango(wins: int, losses: int, n: int) -> tuple[float, float]:
+    """Return the differences of paired proportions that the score test accepts (Tango 1998)."""
+    return -_tango_upper(losses, wins, n), _tango_upper(wins, losses, n)
 
 
 def _tango_upper(wins: int, losses: int, n: int) -> float:
-    """The largest difference of paired proportions that the score test accepts (Tango 1998)."""
     low, high = (wins - losses) / n, 1.0
     for _ in range(50):
         diff = (low + high) / 2

@@ -9,6 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 Values = NDArray[np.float64]
 Codes = NDArray[np.intp]  # for each item, the number of its cluster or subject: 0, 1, 2, ...
+ROUNDING = 1e-12  # a spread below this is only rounding
 
 
 @dataclass(frozen=True, slots=True)
