@@ -1,4 +1,4 @@
-"""YAML as people mean it, with the line of every key."""
+"""Read YAML 1.2 with the line of every key, and write YAML that 1.1 and 1.2 read alike."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from evalmake.atomic import write_text
 from evalmake.errors import ConfigError
@@ -15,37 +19,33 @@ MAX_DEPTH = 64
 
 Key = tuple[str, ...]
 _TAG = "tag:yaml.org,2002:"
-# YAML 1.2, less its leading zeros: `1e-3` is a number, while `no`, `007` and dates are text.
-_SCALARS = {
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?(0|[1-9][0-9_]*)",
-    "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[1-9][eE][-+]?[0-9]+)",
-    "null": r"~|null|Null|NULL|",
-    "merge": r"<<",
-}
+# YAML has more forms of number, but people mean those as ids or hashes: `007`, `0x1f`, `12e345`.
+_PLAIN_NUMBER = re.compile(r"(?i)[-+]?(0|[1-9][\d_]*|(\d+\.\d*|\.\d+|[1-9])(e[-+]?\d+)?)")
 
 
-class _Loader(yaml.SafeLoader):
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        None: [(_TAG + tag, re.compile(f"(?:{form})$")) for tag, form in _SCALARS.items()]
-    }
+class _Constructor(SafeConstructor):
+    """Keeps dates, and ids that look like numbers, as text."""
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        may_be_text = node.tag.removeprefix(_TAG) in ("int", "float", "timestamp", "value")
+        if may_be_text and not _PLAIN_NUMBER.fullmatch(str(node.value)):
+            return self.construct_scalar(node)
+        return super().construct_object(node, deep)
 
 
-class _Dumper(yaml.SafeDumper):
-    """It quotes text that this reader, or any of YAML 1.1, would take for something else."""
+class _Dumper(yaml.CSafeDumper):
+    """PyYAML's writer in C, which is several times faster than ruamel.yaml's."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
+    def represent_text(self, text: str) -> yaml.Node:
+        """Quote what could pass for a number, and escape line breaks, Unicode's too."""
+        needs_quotes = re.search(r"\A[-+.\d][-+.\d_eEo]*\Z|[\n\x85\u2028\u2029]", text)
+        return self.represent_scalar(_TAG + "str", text, '"' if needs_quotes else None)
 
-def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
-    """PyYAML loses Unicode's own line breaks unless they are escaped."""
-    style = '"' if re.search("[\n\x85\u2028\u2029]", text) else None
-    return dumper.represent_scalar(_TAG + "str", text, style)
 
-
-_Dumper.add_representer(str, _represent_text)
-_Dumper.add_implicit_resolver(_TAG + "float", re.compile(f"(?:{_SCALARS['float']})$"), None)
+_Dumper.add_representer(str, _Dumper.represent_text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,21 +57,20 @@ class Document:
 def read_yaml(path: Path) -> Document:
     """Read a mapping. A repeated key is an error, not a silent overwrite."""
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    reader = YAML(typ="safe", pure=True)  # Its C parser refuses `{url: http://host}`.
+    reader.Constructor = _Constructor
     try:
-        loader = _Loader(path.read_bytes())
-        node = loader.get_single_node()
-        if not isinstance(node, yaml.MappingNode):
+        node = reader.compose(path.read_bytes())
+        if not isinstance(node, MappingNode):
             raise ConfigError(f"{shown}: expected keys at the top, such as `models` and `tasks`")
         places = {(): str(shown)} | _places(node, str(shown))
-        return Document(loader.construct_document(node), places)
+        return Document(reader.constructor.construct_document(node), places)
     except OSError as error:
         raise ConfigError(f"{shown}: cannot be read: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
+    except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(
-            f"{shown}, line {line}: {_explained(error.problem or '', path)}"
-        ) from None
-    except (yaml.YAMLError, RecursionError) as error:
+        raise ConfigError(f"{shown}, line {line}: {_explain(error.problem or '', path)}") from None
+    except (YAMLError, RecursionError, ValueError) as error:
         raise ConfigError(f"{shown}: not readable as YAML in UTF-8: {error}") from None
 
 
@@ -80,32 +79,32 @@ def write_yaml(path: Path, values: dict[str, Any], heading: str) -> None:
     write_text(path, f"# {heading}\n{text}")
 
 
-def _explained(problem: str, path: Path) -> str:
+def _explain(problem: str, path: Path) -> str:
+    """Put the parser's complaint in words that say what to change."""
     if "'\\t'" in problem:
         return "YAML cannot be indented with tabs. Use spaces"
-    if "unhashable key" in problem:
-        return 'a template must be in quotes: "{{ field }}"'
-    pasted = re.search(rb"(?m)(:|^ *)\xc2\xa0", path.read_bytes())
-    return (
-        f"not valid YAML: {problem}"
-        + ". It has no-break spaces where YAML needs plain ones" * bool(pasted)
-    )
+    if re.search(rb"(?m)(:|^ *)\xc2\xa0", path.read_bytes()):
+        problem += ". It has no-break spaces where YAML needs plain ones"
+    return f"not valid YAML: {problem}"
 
 
-def _places(root: yaml.Node, file: str) -> dict[Key, str]:
+def _places(root: Node, file: str) -> dict[Key, str]:
+    """Return the line of every key. Refuse a repeated key, and a file past the limits."""
     places: dict[Key, str] = {}
-    pending: list[tuple[Key, yaml.Node]] = [((), root)]
+    pending: list[tuple[Key, Node]] = [((), root)]
     while pending:
         parent, node = pending.pop()
-        if isinstance(node, yaml.MappingNode):
+        if isinstance(node, MappingNode):
             children = [(str(key.value), key, value) for key, value in node.value]
-        elif isinstance(node, yaml.SequenceNode):
+        elif isinstance(node, SequenceNode):
             children = [(str(index), item, item) for index, item in enumerate(node.value)]
         else:
             continue
         for name, start, child in children:
             key, place = (*parent, name), f"{file}, line {start.start_mark.line + 1}"
-            if key in places and name != "<<":
+            if isinstance(node, MappingNode) and not isinstance(start, ScalarNode):
+                raise ConfigError(f'{place}: a template must be in quotes: "{{{{ field }}}}"')
+            if key in places:
                 raise ConfigError(f"{place}: {'.'.join(key)} was set already, at {places[key]}")
             if len(places) >= MAX_VALUES or len(key) > MAX_DEPTH:
                 raise ConfigError(
