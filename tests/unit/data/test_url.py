@@ -14,7 +14,7 @@ SHA = hashlib.sha256(CONTENT).hexdigest()
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    monkeypatch.setattr(url, "_WAITS_S", (0, 0))
+    monkeypatch.setattr(url, "_FIRST_WAIT_S", 0)
     with LoopbackHub(tmp_path / "hf") as hub:
         yield hub
 

@@ -2,23 +2,23 @@
 
 import hashlib
 import re
-import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import httpx
+import tenacity
 
 from evalmake.atomic import replacing
 from evalmake.data import limits
 from evalmake.errors import EvalmakeError
 
-_WAITS_S = (1, 4)  # before each further attempt
+_TRIES, _FIRST_WAIT_S = 3, 1
 _BY_HAND = "download the file yourself and give its path"
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
 def fetch_url(url: str, sha256: str, folder: Path) -> Path:
-    """The file, under its own name, which tells its format. A sound copy needs no network."""
+    """Return the path of the downloaded file. A copy with this checksum needs no network."""
     sha256 = sha256.lower()
     path = folder / sha256[:16] / _file_name(url)
     if not (path.exists() and _checksum(path) == sha256):
@@ -29,9 +29,15 @@ def fetch_url(url: str, sha256: str, folder: Path) -> Path:
 
 
 def download(url: str, path: Path, advice: str = _BY_HAND) -> None:
-    """A passing fault is tried again. `advice` ends the message of any other."""
+    """Download to `path`, trying again after a temporary fault. `advice` ends an error message."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_is_temporary),
+        stop=tenacity.stop_after_attempt(_TRIES),
+        wait=tenacity.wait_exponential(_FIRST_WAIT_S, exp_base=4),
+        reraise=True,
+    )
     try:
-        _download_patiently(url, path)
+        retrying(_download_once, url, path)
     except httpx.HTTPStatusError as error:
         status = f"{error.response.status_code} {error.response.reason_phrase}"
         raise EvalmakeError(
@@ -45,6 +51,7 @@ def download(url: str, path: Path, advice: str = _BY_HAND) -> None:
 
 
 def _file_name(url: str) -> str:
+    """Return a safe form of the name in the address, whose suffix tells the format."""
     try:
         name = unquote(urlsplit(url).path).rpartition("/")[2]
     except ValueError as error:
@@ -52,20 +59,13 @@ def _file_name(url: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)[-100:].lstrip(".") or "data"
 
 
-def _download_patiently(url: str, path: Path) -> None:
-    for wait_s in _WAITS_S:
-        try:
-            return _download(url, path)
-        except httpx.HTTPStatusError as error:
-            if error.response.status_code not in _PASSING:
-                raise
-        except (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError):
-            pass
-        time.sleep(wait_s)
-    return _download(url, path)
+def _is_temporary(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in _TEMPORARY_STATUSES
+    return isinstance(error, httpx.ReadError | httpx.ReadTimeout | httpx.RemoteProtocolError)
 
 
-def _download(url: str, path: Path) -> None:
+def _download_once(url: str, path: Path) -> None:
     # The bytes as they are sent, since some servers label a .gz file as packed for transport.
     headers = {"Accept-Encoding": "identity"}
     with (

@@ -7,8 +7,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from itertools import cycle
 
 import httpx
+import tenacity
 
 from evalmake.config.server import Server
 from evalmake.engines.openai.protocol import BrokenReply, Reply, body_of, path_of
@@ -110,22 +112,32 @@ def ask_patiently(
     stop: threading.Event,
 ) -> Generation | Failure:
     """Try the clients in turn, with exponential backoff. Setting `stop` ends the wait."""
-    reached, problem = False, ""
-    for attempt in range(retries + 1):
-        client = clients[attempt % len(clients)]
-        rounds, is_new_round = attempt // len(clients), attempt and not attempt % len(clients)
-        backoff_s = min(_FIRST_WAIT_S * 2 ** min(rounds - 1, 10), _LONGEST_WAIT_S) * is_new_round
-        stop.wait(backoff_s * random.uniform(0.5, 1))
+    turns, reached, problem = cycle(clients), False, ""
+
+    def ask_next() -> Generation | Failure | None:
+        nonlocal reached, problem
+        client = next(turns)
         with client.slots:
             while (pause_s := client.paused_until - time.monotonic()) > 0 and not stop.is_set():
                 stop.wait(pause_s)
-            if stop.is_set():
-                break
             try:
-                return client.ask(request, began)
+                return None if stop.is_set() else client.ask(request, began)
             except (BrokenReply, httpx.HTTPError) as error:
                 reached |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                 problem = client.hide_key(f"{client.url}: {type(error).__name__}: {error}")
-    if not reached:
+                return None
+
+    # A wait comes only once every client has had its turn, and doubles with each such round.
+    backoff = tenacity.wait_exponential(_FIRST_WAIT_S, _LONGEST_WAIT_S, 2 ** (1 / len(clients)))
+    answer = tenacity.Retrying(
+        retry=tenacity.retry_if_result(lambda answer: answer is None),
+        stop=tenacity.stop_after_attempt(retries + 1) | tenacity.stop_when_event_set(stop),
+        wait=lambda state: (
+            0 if state.attempt_number % len(clients) else backoff(state) * random.uniform(0.5, 1)
+        ),
+        sleep=tenacity.sleep_using_event(stop),
+        retry_error_callback=lambda state: None,
+    )(ask_next)
+    if answer is None and not reached:
         raise ServerDown(problem)
-    return Failure(request.key, f"no answer in {retries + 1} tries. The last: {problem}")
+    return answer or Failure(request.key, f"no answer in {retries + 1} tries. The last: {problem}")
