@@ -1,15 +1,18 @@
 """What a model's card, its README.md, says of it."""
 
-import re
 from pathlib import Path
 
 
 def card_license(folder: Path) -> str | None:
+    """Return the licence that the card states. A missing or damaged card states none."""
+    card = folder / "README.md"
     try:
-        text = (folder / "README.md").read_text(encoding="utf-8", errors="replace")
-    except OSError:
+        if b"license" not in card.read_bytes():  # Most checkpoints are spared the slow import.
+            return None
+        from huggingface_hub.repocard import metadata_load
+
+        metadata = metadata_load(card) or {}
+    except Exception:
         return None
-    front_matter = re.match(r"\s*---\n(.*?)\n---", text, re.DOTALL)
-    line = r"^(license(?:_name)?): *['\"]?([^'\"\n]+)"
-    stated = dict(re.findall(line, front_matter[1], re.MULTILINE)) if front_matter else {}
-    return stated.get("license_name") or stated.get("license")
+    stated = metadata.get("license_name") or metadata.get("license") or []
+    return ", ".join(map(str, stated if isinstance(stated, list) else [stated])) or None

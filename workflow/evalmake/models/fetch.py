@@ -15,6 +15,7 @@ _WEIGHTS = (
 
 
 def fetch_model(repo: str, commit: str, with_weights: bool) -> Path:
+    """Return the folder of the model's files at this commit, downloading what is missing."""
     from huggingface_hub import snapshot_download
 
     def download(patterns: list[str]) -> Path:
