@@ -36,6 +36,7 @@ def resolve(kind: RepoKind, repo: str, revision: str, *, use_cache: bool) -> Pin
 
 
 def _adapter_base(repo: str, commit: str) -> tuple[str | None, str | None]:
+    """Return the base model and revision that an adapter names, or Nones for a whole model."""
     from huggingface_hub import snapshot_download
 
     try:
@@ -64,6 +65,7 @@ class Pins:
         self.used: set[Pin] = set()
 
     def get(self, kind: RepoKind, repo: str, revision: str | None) -> Pin:
+        """Return the pin of a revision, making and saving it on first use."""
         name = (kind, repo, revision or "main")
         if name not in self._pins:
             self.move([resolve(*name, use_cache=True)])
@@ -71,6 +73,7 @@ class Pins:
         return self._pins[name]
 
     def move(self, pins: Iterable[Pin]) -> None:
+        """Save these pins in place of any earlier ones for the same revisions."""
         self._pins |= {(pin.kind, pin.repo, pin.revision): pin for pin in pins}
         saved = [asdict(pin) for _, pin in sorted(self._pins.items())]
         write_text(PINS, json.dumps({"version": 1, "pins": saved}, indent=2) + "\n")

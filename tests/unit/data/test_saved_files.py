@@ -1,5 +1,6 @@
 """Files as people save them give the same rows as clean ones."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -74,6 +75,15 @@ SAVED = {
     "wrapped.json": json.dumps({"version": 1, "data": ROWS}),
     "packed.jsonl.gz": gzip.compress(LINES.encode()),
     "packed.csv.xz": lzma.compress(delimited().encode()),
+    "packed.csv.bz2": bz2.compress(delimited().encode("utf-16")),
+    "packed.jsonl.zst": pa.compress(LINES.encode(), "zstd", asbytes=True),
+    "packed.parquet.gz": gzip.compress(parquet()),
+    "packed.xlsx.gz": gzip.compress(workbook(CELLS)),
+    "joined.jsonl.gz": b"".join(gzip.compress(x.encode("utf-8-sig")) for x in LINES.splitlines(1)),
+    "packed in secret.jsonl": gzip.compress(LINES.encode()),
+    "unpacked by a browser.jsonl.gz": LINES,
+    "big-endian.csv": ("\ufeff" + delimited()).encode("utf-16-be"),
+    "old mac.csv": delimited().replace("\n", "\r"),
     "table.parquet": parquet(),
 }
 
@@ -95,6 +105,41 @@ def test_an_unknown_encoding_names_the_setting_that_settles_it():
     with pytest.raises(EvalmakeError, match=r"line 2.*encoding"):
         items("old.csv", content)
     assert items("old.csv", content, encoding="cp1252")[0]["question"] == "Größe"
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "stated", "word"),
+    [
+        ("cp932", "cp932", "東京"),
+        ("mac_roman", "mac_roman", "Größe"),
+        ("latin-1", "latin-1", "a\x80"),
+        ("utf-16-le", "utf-16-le", "東京"),
+        ("utf-8-sig", "cp1252", "Größe"),
+        ("utf-16", "utf-8", "Größe"),
+    ],
+)
+def test_a_byte_order_mark_decides_and_else_the_stated_encoding(saved_as, stated, word):
+    content = delimited([CELLS[0], ["a", word, "x"]]).encode(saved_as)
+    assert items("rows.csv", content, encoding=stated)[0]["question"] == word
+
+
+@pytest.mark.parametrize("stated", [None, "cp1252", "utf-16", "hex", "utf-7", "klingon"])
+@pytest.mark.parametrize("saved_as", ["utf-16-le", "utf-32"])
+def test_text_is_never_read_in_the_wrong_encoding(saved_as, stated):
+    with pytest.raises(EvalmakeError, match="name its encoding"):
+        items("rows.csv", "id,question,answer\na,b,c\n".encode(saved_as), encoding=stated)
+
+
+@pytest.mark.parametrize("shift", range(4))
+def test_characters_and_line_ends_may_straddle_the_blocks_of_a_large_file(shift):
+    long = "x" * (2**20 - len("q\r\n") - 1 - shift)
+    Path("rows.csv").write_bytes(f"q\r\n{long}東\r\ny\r\n".encode())
+    rows = [(row.place, row.fields["q"]) for row in read_rows(Path("rows.csv"))]
+    assert rows == [("line 2", f"{long}東"), ("line 3", "y")]
+    with Path("rows.csv").open("ab") as file:
+        file.write(b"z\r\n\xff")
+    with pytest.raises(EvalmakeError, match="line 5: the byte 0xff"):
+        list(read_rows(Path("rows.csv")))
 
 
 @pytest.mark.parametrize(

@@ -1,55 +1,41 @@
-"""The bytes of a file that may be compressed. Its first bytes tell, whatever its name says."""
+"""The bytes of a file that may be packed with gzip, bzip2, xz or zstd."""
 
-import gzip
-import lzma
-import zlib
-from io import BufferedIOBase
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
-from typing import IO, cast
+from typing import BinaryIO
+
+from xopen import xopen
 
 from evalmake.data import limits
 from evalmake.errors import EvalmakeError
 
-SUFFIXES = (".gz", ".xz")
-GZIP = b"\x1f\x8b"
-XZ = b"\xfd7zXZ\x00"
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 
-def open_unpacked(path: Path) -> IO[bytes]:
-    start = _start(path)
-    if start.startswith((GZIP, XZ)):
-        stream: BufferedIOBase = gzip.open(path) if start.startswith(GZIP) else lzma.open(path)  # noqa: SIM115
-        return cast(IO[bytes], stream)
-    return path.open("rb")
+@contextmanager
+def open_unpacked(path: Path) -> Iterator[BinaryIO]:
+    # Given no name, xopen goes by the content. A browser may unpack a file and keep its name.
+    with os.fdopen(os.open(path, os.O_RDONLY), "rb") as file, xopen(file, "rb", threads=0) as data:
+        yield data
 
 
-def read_head(path: Path) -> bytes:
-    """Enough of the content to tell its format and encoding."""
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """Yield the unpacked bytes, a block at a time."""
     with open_unpacked(path) as stream:
-        return stream.read(4096)
+        try:
+            yield from iter(lambda: stream.read(1 << 20), b"")
+        except MemoryError:
+            raise
+        except Exception as error:  # Each format's library has errors of its own.
+            raise EvalmakeError(
+                f"{path}: the file is damaged or cut short ({error}). Copy or download it again."
+            ) from error
 
 
-def check_archive(path: Path) -> None:
-    """Unpack a compressed file once, keeping nothing.
-
-    This is much faster than parsing, so a damaged or oversized file is refused early, and
-    before any of its rows is used.
-    """
-    if not _start(path).startswith((GZIP, XZ)):
-        return
-    size = 0
-    try:
-        with open_unpacked(path) as stream:
-            while block := stream.read(1 << 20):
-                size += len(block)
-                limits.check_unpacked(path, size, "If that is intended, unpack the file first.")
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-        raise EvalmakeError(
-            f"{path}: the compressed file is damaged or cut short ({error}). "
-            "Copy or download it again."
-        ) from error
-
-
-def _start(path: Path) -> bytes:
-    with path.open("rb") as stream:
-        return stream.read(len(XZ))
+def check_unpacks(path: Path) -> None:
+    """Read a file to its end, so that a damaged or oversized one is refused before any row."""
+    for size in accumulate(map(len, read_blocks(path))):
+        limits.check_unpacked(path, size, "If that is intended, unpack the file first.")

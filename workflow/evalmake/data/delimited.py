@@ -21,6 +21,7 @@ _SAMPLE_CHARS = 1_000_000
 def read_delimited(
     path: Path, format: str, encoding: str | None, delimiter: str | None, header_line: int | None
 ) -> Iterator[tuple[str, Fields]]:
+    """Yield each row with its place, such as "line 3". What is not stated is worked out."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_CHARS))
     delimiter = _stated_delimiter(path, delimiter)
     lines = read_lines(path, encoding)

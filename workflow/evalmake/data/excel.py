@@ -24,6 +24,7 @@ _REMEDY = "Give each column with values a name, or set `header_line:` if the hea
 def read_excel(
     path: Path, sheet: str | None, header_line: int | None
 ) -> Iterator[tuple[str, Fields]]:
+    """Yield each row of one sheet with its place, such as "row 3"."""
     try:
         with open_unpacked(path) as stream:
             size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())

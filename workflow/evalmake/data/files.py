@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalmake.data.compression import check_archive
+from evalmake.data.compression import check_unpacks
 from evalmake.data.delimited import read_delimited
 from evalmake.data.excel import read_excel
 from evalmake.data.formats import FORMATS, choose_format
@@ -36,7 +36,7 @@ def read_rows(
     """
     try:
         _check_exists(path)
-        check_archive(path)
+        check_unpacks(path)
         format = choose_format(path, format)
         _check_settings(
             path,

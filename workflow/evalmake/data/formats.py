@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+import webencodings  # type: ignore[import-untyped]
+
 from evalmake.data import compression
-from evalmake.data.text import decode_head
 from evalmake.errors import EvalmakeError, suggest
 
 _TABLE = ("encoding", "delimiter", "header_line")
@@ -31,14 +32,14 @@ _NOT_DATA = {
         "an old or password-protected Office file. Save it as xlsx or CSV, without a password."
     ),
     rb"BZh\d1AY|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b|\xfd7zXZ|(?s:.{257})ustar(\x00| {2}\x00)": (
-        "an archive, and only a single file packed once with gzip or xz is read. Unpack it first."
+        "an archive, and only one file packed with gzip, bzip2, xz or zstd is read. Unpack it."
     ),
 }
 
 
 def choose_format(path: Path, stated: str | None) -> str:
     """Take the stated format, else the suffix, else the content; refuse what contradicts it."""
-    head = compression.read_head(path)
+    head = next(compression.read_blocks(path), b"")[:4096]
     if not head:
         raise EvalmakeError(f"{path}: is empty, so it has no rows.")
     for pattern, problem in _NOT_DATA.items():
@@ -61,7 +62,7 @@ def choose_format(path: Path, stated: str | None) -> str:
             f"Set `format:` to one of {', '.join(FORMATS)}."
         )
 
-    is_json = re.match(r'\s*(\[\s*)?\{\s*"', decode_head(head))
+    is_json = re.match(r'\s*(\[\s*)?\{\s*"', webencodings.decode(head, "utf-8")[0])
     if is_json and stated is None and name in ("csv", "tsv"):
         raise EvalmakeError(f"{path}: found JSON, not {name}. Set `format: json`.")
     if name in FORMATS:

@@ -17,9 +17,9 @@ _GROUP_ROWS = 4096
 
 
 def fetch_hub(repo: str, *, names: Sequence[str], split: str, commit: str, folder: Path) -> Path:
-    """The rows of the named configs, one after another, each with its config's name as `subset`.
+    """Return a file of the named configs' rows, each row with its config's name as `subset`.
 
-    Without `names`, the dataset's default config. A file from earlier needs no network.
+    Without `names`, it holds the default config. A file that was made earlier needs no network.
     """
     title = re.sub(r"\W+", "-", repo)
     path = folder / f"{title}-{digest(repo, list(names), split, commit)[:16]}.parquet"
@@ -40,7 +40,7 @@ def fetch_hub(repo: str, *, names: Sequence[str], split: str, commit: str, folde
         except EvalmakeError:
             raise
         except Exception as error:
-            raise _explained(error, repo, commit) from None
+            raise _explain(error, repo, commit) from None
         pq.write_table(table, temporary, row_group_size=_GROUP_ROWS, compression="zstd")
     return path
 
@@ -86,7 +86,7 @@ def _load(repo: str, name: str | None, split: str, commit: str, cache: str) -> p
     return table.append_column("subset", pa.repeat(name, len(table)))
 
 
-def _explained(error: Exception, repo: str, commit: str) -> EvalmakeError:
+def _explain(error: Exception, repo: str, commit: str) -> EvalmakeError:
     if "scripts are no longer supported" in str(error):
         return EvalmakeError(
             f"the dataset {repo} is built by a script, which is never run. Try its Parquet "

@@ -19,6 +19,7 @@ def is_unreachable(error: BaseException) -> bool:
 
 
 def why_unreachable(error: Exception) -> str:
+    """Return a clause that says why the Hub is out of reach."""
     from huggingface_hub import constants
 
     if constants.HF_HUB_OFFLINE:

@@ -10,7 +10,7 @@ from typing import Any
 
 from evalmake.data import limits
 from evalmake.data.json_shapes import describe, document_rows
-from evalmake.data.text import open_text, read_lines
+from evalmake.data.text import read_lines, read_text
 from evalmake.data.values import Fields, TypedFloat, plain_fields
 from evalmake.errors import EvalmakeError
 
@@ -55,6 +55,7 @@ _DECODER = json.JSONDecoder(
 def read_json(
     path: Path, encoding: str | None, field: str | None, *, lone_object_is_row: bool
 ) -> Iterator[tuple[str, Fields]]:
+    """Yield each row with its place. `lone_object_is_row` is for files that claim to be lines."""
     if field is None and _is_lines(path, encoding, lone_object_is_row):
         yield from _line_rows(path, encoding)
         return
@@ -71,18 +72,15 @@ def read_json(
 
 def _is_lines(path: Path, encoding: str | None, lone_object_is_row: bool) -> bool:
     """Tell lines from a document by whether the first two lines each start an object."""
-    starts: list[str] = []
-    with open_text(path, encoding) as text:
-        while len(starts) < 2 and (line := text.readline(limits.MAX_ROW_CHARS + 1)):
-            if len(line) > limits.MAX_ROW_CHARS and not starts:
-                return lone_object_is_row and line.lstrip().startswith("{")
-            if line.strip():
-                starts.append(line.strip("\ufeff \t\n"))
-    if not starts or not starts[0].startswith("{"):
-        return False
-    if len(starts) == 1:
-        return lone_object_is_row
-    return starts[0].endswith("}") and not starts[1].startswith((",", "}"))
+    head = first = rest = ""
+    for text in read_text(path, encoding):
+        head = (head + text).lstrip("\ufeff \t\n")
+        first, _, rest = head.partition("\n")
+        if (rest := rest.lstrip("\ufeff \t\n")) or len(head) > limits.MAX_ROW_CHARS:
+            break
+    if not rest:
+        return lone_object_is_row and first.startswith("{")
+    return first.startswith("{") and first.rstrip().endswith("}") and rest[0] not in ",}"
 
 
 def _line_rows(path: Path, encoding: str | None) -> Iterator[tuple[str, Fields]]:
@@ -103,14 +101,13 @@ def _line_rows(path: Path, encoding: str | None) -> Iterator[tuple[str, Fields]]
 def _document_values(path: Path, encoding: str | None) -> Iterator[tuple[str, object]]:
     """Yield the top-level values: one, or several as `jq` prints them."""
     parts, size = [], 0
-    with open_text(path, encoding) as stream:
-        while part := stream.read(1 << 20):
-            parts.append(part)
-            if (size := size + len(part)) > limits.MAX_DOCUMENT_CHARS:
-                raise EvalmakeError(
-                    f"{path}: is longer than the limit of {limits.MAX_DOCUMENT_CHARS:,} characters "
-                    "for one JSON document. Save it as JSON Lines, which has no such limit."
-                )
+    for part in read_text(path, encoding):
+        parts.append(part)
+        if (size := size + len(part)) > limits.MAX_DOCUMENT_CHARS:
+            raise EvalmakeError(
+                f"{path}: is longer than the limit of {limits.MAX_DOCUMENT_CHARS:,} characters "
+                "for one JSON document. Save it as JSON Lines, which has no such limit."
+            )
     text = "".join(parts)
     del parts
     number, start, end = 1, 0, 0

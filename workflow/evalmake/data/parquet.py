@@ -16,6 +16,7 @@ _BATCH_ROWS = 32
 
 
 def read_parquet(path: Path) -> Iterator[tuple[str, Fields]]:
+    """Yield each row with its place, such as "row 3"."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -67,7 +68,7 @@ def _values(column: Any) -> list[object]:
 
 
 def _decoded(value: Any, kind: Any) -> object:
-    """`datasets` stores values of mixed types as JSON text, at any depth."""
+    """Parse the JSON text in which `datasets` stores values of mixed types, at any depth."""
     if value is None:
         return None
     if getattr(kind, "extension_name", None) == "arrow.json":
