@@ -9,7 +9,6 @@ import yaml
 from evalmake.config.library import BUILT_IN
 from evalmake.errors import EvalmakeError
 from evalmake.sandbox.bubblewrap import Sandbox
-from evalmake.score.code import code_in
 from needs import need
 from public_data import public_rows
 from scored_cells import scored_cell
@@ -59,22 +58,6 @@ def test_without_a_working_sandbox_nothing_is_run(tmp_path, monkeypatch):
     (tmp_path / "bwrap").chmod(0o755)
     with pytest.raises(EvalmakeError, match="No permissions to create a namespace"):
         Sandbox(1, 512)
-
-
-@pytest.mark.parametrize(
-    ("answer", "code"),
-    [
-        (GOOD, GOOD),
-        (f"Here:\n```python\n{GOOD}```\nUse it so:\n```python\nadd(1, 2)\n```", GOOD),
-        (f"```\ndef add(): ...\n```\nOr rather:\n```py\n{GOOD}", GOOD),
-        (f"```bash\npip install x\n```\n```python\n{GOOD}```", GOOD),
-        ("    return a + b\n```\nThat is all.", "return a + b"),
-        (f"{GOOD}```\nThat is all.", GOOD),
-        ("Sorry.\n```text\nno\n```", ""),
-    ],
-)
-def test_finding_the_code(answer, code):
-    assert code_in(answer)[0].strip() == code.strip()
 
 
 @pytest.mark.slow

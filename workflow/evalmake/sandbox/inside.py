@@ -7,6 +7,7 @@ import json
 import os
 import resource
 import sys
+import types
 
 
 def main() -> None:
@@ -18,8 +19,10 @@ def main() -> None:
     for name, limit in job["limits"].items():
         resource.setrlimit(getattr(resource, name), (limit, limit))
     ending = token  # Only reaching the end passes. An early exit, even with status 0, does not.
+    # Dataclasses and pickle look a class's module up by its name.
+    module = sys.modules["program"] = types.ModuleType("program")
     try:
-        exec(compile(job["program"], "program.py", "exec"), {"__name__": "program"})
+        exec(compile(job["program"], "program.py", "exec"), vars(module))
     except BaseException as error:
         ending = f"{type(error).__name__}: {error}"[:200].removesuffix(": ")
     write(report, ending.encode(errors="replace"))

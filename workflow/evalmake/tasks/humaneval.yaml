@@ -1,5 +1,5 @@
 description: Python functions from their docstrings, run against tests
-version: 1
+version: 2
 data:
   hub: openai/openai_humaneval
   split: test

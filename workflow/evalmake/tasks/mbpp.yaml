@@ -1,5 +1,5 @@
 description: Short Python programs from a sentence and three tests
-version: 1
+version: 2
 data: &source
   hub: google-research-datasets/mbpp
   name: full
