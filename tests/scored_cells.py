@@ -19,6 +19,7 @@ class Cell:
     folder: Path
     shots: list
     receipt: dict
+    collected: dict
 
     @property
     def samples(self):
@@ -50,9 +51,9 @@ def scored_cell(folder, rows, scorer, options=None, **task):
     settings = ItemSettings(**{"data": str(data), "prompt": "{{ question }}"} | target | task)
     prepared = prepare(settings, {"data": data}, 0, False, items, str)
     plain = Arrangement("chat", False, "\n\n", " ")
-    n = collect_external(data, items, prepared["shots"], plain, False, responses)["n"]
+    collected = collect_external(data, items, prepared["shots"], plain, False, responses)
     scorers = [{"name": scorer, "title": scorer, "options": options or {}}]
-    made = make_scorer(scorers, ("<think>", "</think>"), n, {})
+    made = make_scorer(scorers, ("<think>", "</think>"), collected["n"], {})
     outputs = folder / "samples.parquet", folder / "values.parquet"
     receipt = score_cell(made, items, prepared["types"], responses, *outputs)
-    return Cell(folder, prepared["shots"], receipt)
+    return Cell(folder, prepared["shots"], receipt, collected)

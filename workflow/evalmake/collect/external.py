@@ -1,10 +1,12 @@
 """Read a cell's responses from a file that another tool made."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
+from evalmake.collect.finish_reasons import finish_reason, reason_notices
 from evalmake.collect.responses import RESPONSES
 from evalmake.data.files import read_rows
 from evalmake.errors import EvalmakeError, some
@@ -14,6 +16,7 @@ from evalmake.render.arrangement import Arrangement
 from evalmake.render.conversation import conversation
 from evalmake.tables import Row, batched, read_batches, read_columns, write_rows
 
+_REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 _TEXTS = pa.large_list(pa.large_string())
 _ANSWERS = pa.schema({"id": pa.string(), "texts": _TEXTS, "reasons": _TEXTS})
 
@@ -44,7 +47,7 @@ def collect_external(
     if missing := [item_id for item_id in ids if item_id not in positions]:
         lacks = f"{file} lacks {len(missing):,} of the task's {len(ids):,} ids: {some(missing)}"
         raise EvalmakeError(f"{lacks}. It has {unknown}" if extra else lacks)
-    counts = set()
+    counts, reasons = set(), Counter[str | None]()
 
     def rows() -> Iterator[Row]:
         for batch in read_batches(items):
@@ -56,19 +59,21 @@ def collect_external(
                     zip(answer["texts"], answer["reasons"], strict=True)
                 ):
                     row = {"id": item["id"], "sample": n, "prompt": prompt}
+                    reasons[why] += 1
                     yield row | {"response": text, "finish_reason": why}
 
     write_rows(output, RESPONSES, rows())
     notices = [f"{file} has {unknown}. They were left out"] if extra and not limited else []
+    notices += [f"{file}: {notice}" for notice in reason_notices(reasons)]
     return {"n": min(counts), "kind": "generate", "external": str(file), "notices": notices}
 
 
 def _answers(file: Path) -> Iterator[Row]:
     for row in read_rows(file):
-        names = ("id", "response", "responses", "finish_reason")
+        names = ("id", "response", "responses", *_REASON_FIELDS)
         found = {name: row.fields[own] for name in names if (own := field_name(row.fields, name))}
         texts = found.get("responses") or [found.get("response")]
-        reasons = found.get("finish_reason") or None
+        reasons = next(filter(None, map(found.get, _REASON_FIELDS)), None)
         if not isinstance(reasons, list):
             reasons = [reasons] * len(texts) if isinstance(texts, list) else []
         if (
@@ -84,5 +89,5 @@ def _answers(file: Path) -> Iterator[Row]:
         yield {
             "id": str(found["id"]).strip(),
             "texts": [str(text) for text in texts],
-            "reasons": [reason and str(reason) for reason in reasons],
+            "reasons": [finish_reason(str(reason or "")) for reason in reasons],
         }
