@@ -70,7 +70,7 @@ def test_editing_a_rubric_regenerates_the_verdicts_and_none_of_the_answers(done)
             "model": "j",
             "rubric": "{{ question }}|{{ response }}|{{ target }}",
         }
-        done.config["judges"] = {"j": server.model()}
+        done.config["judges"] = {"j": server.model() | {"sampling": {"n": 4, "temperature": 1}}}
         done.config["tasks"]["sums"]["scorer"] = [judge, "number"]
         first = done.run()
         assert (

@@ -16,6 +16,11 @@ class Judging(Section):
     mode: Literal["completion", "qa", "chat"] = "chat"
     sampling: Sampling = Sampling()
 
+    def sampling_with(self, own: Sampling) -> Sampling:
+        """Return how the judge is sampled. Its model's `own` settings win, except for `n`."""
+        brief = Sampling(max_tokens=1024)
+        return brief.overridden_by(self.sampling).overridden_by(own).model_copy(update={"n": 1})
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.verdicts and self.scale:

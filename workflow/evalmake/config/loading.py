@@ -15,6 +15,7 @@ from evalmake.config.experiment import (
     responses_file,
     template_file,
 )
+from evalmake.config.judging import Judging
 from evalmake.config.library import BUILT_IN, merged, task_files
 from evalmake.config.section import Section
 from evalmake.config.tasks import Fewshot
@@ -156,6 +157,14 @@ def _conflicts(experiment: Experiment) -> Iterator[Problem]:
             able = [name for name, model in (models | experiment.judges).items() if model.path]
             if judge not in able:
                 yield key, f"`judges` has no model called '{judge}'. {suggest(judge, able)}"
+                continue
+            model = experiment.judge(judge)
+            sampling = Judging.model_validate(scorer.options).sampling_with(model.sampling)
+            if conflict := sampling.conflict(model.engine_name):
+                section = "judges" if judge in experiment.judges else "models"
+                own = conflict[0] in model.sampling.model_fields_set
+                owner = (section, judge) if own else key
+                yield (*owner, "sampling", conflict[0]), conflict[1]
     for section in ("models", "judges"):
         for name, model in getattr(experiment, section).items():
             if model.gpus == "auto" and not experiment.gpu_memory_gb:

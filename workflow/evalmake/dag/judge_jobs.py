@@ -10,7 +10,7 @@ from typing import Any
 
 from evalmake.config.experiment import Experiment
 from evalmake.config.judging import Judging
-from evalmake.config.sampling import Reasoning, Sampling
+from evalmake.config.sampling import Reasoning
 from evalmake.config.tasks import Task
 from evalmake.dag import cell_jobs
 from evalmake.dag.job import Job
@@ -22,7 +22,6 @@ from evalmake.pins import Pins
 
 ROUND = "judges"  # the name of its plan
 _ANY_TASK = Task.model_validate({"data": "-", "prompt": "-", "scorer": "none"})
-_BRIEF = Sampling(max_tokens=1024)
 
 
 class Judges:
@@ -40,8 +39,8 @@ class Judges:
         name = "~".join([*answers.names, scorer["title"]])
         wanted = {"collect": answers.wanted, "rubric": judging.rubric, "reasoning_tags": tags}
         rubric = Job(layout, "rubric", (name,), wanted, [answers])
-        sampling = _BRIEF.overridden_by(judging.sampling)
-        asking = _ANY_TASK.model_copy(update={"mode": judging.mode, "sampling": sampling})
+        model = model.model_copy(update={"sampling": judging.sampling_with(model.sampling)})
+        asking = _ANY_TASK.model_copy(update={"mode": judging.mode})
         settings = cell_jobs.render_settings(self._experiment, model, asking)
         self._asked[judging.model].append((rubric, settings))
         names = fingerprint.names[0], name
@@ -63,6 +62,8 @@ class Judges:
         if name not in self._fingerprints:
             experiment, model = self._experiment, self._experiment.judge(name)
             own = name + JUDGE
+            if model.sampling.n > 1:
+                self._notice(f"as a judge, {name} gives one verdict, whatever its `sampling.n`")
             jobs = [
                 *fingerprint_jobs(self._layout, experiment, own, model, self._pins, self._notice)
             ]

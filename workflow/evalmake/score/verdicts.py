@@ -8,7 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from evalmake.answers import after_reasoning
+from evalmake.errors import EvalmakeError
 from evalmake.judge.reading import VerdictReader
+from evalmake.judge.rubric import judged_id
 from evalmake.score.scorer import UNREADABLE, Metric, Scored
 from evalmake.tables import Row, read_table_rows
 
@@ -28,7 +30,9 @@ class JudgeScorer:
         scores = list(scale or labels.values())  # type: ignore[union-attr]
         self._reader, self._lowest = VerdictReader(labels, scale), float(min(scores))
         self._is_binary = not scale and set(scores) <= {0, 1}
-        self._rulings = read_table_rows(Path(options["table"]), ["prompt", "response"])
+        self._table = Path(options["table"])
+        self._rulings = read_table_rows(self._table, ["id", "prompt", "response"])
+        self._read_ahead: dict[str, Row] = {}
         self._tags, self._unreadable = options["tags"], 0
         self.columns: dict[str, pa.DataType] = {"judgement": pa.large_string()}
         is_rate = all(0 <= score <= 1 for score in scores)
@@ -44,11 +48,21 @@ class JudgeScorer:
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         for _, responses in batch:
-            samples = [self._sample(row, next(self._rulings)) for row in responses]
+            samples = [self._sample(row, self._ruling(judged_id(row))) for row in responses]
             yield Scored(samples, {"judge": fmean(sample["score"] for sample in samples)})
 
     def close(self) -> None:
         """Its table closes with the process."""
+
+    def _ruling(self, wanted: str) -> Row:
+        """Return the judge's first response with this id, reading no further than is needed."""
+        while wanted not in self._read_ahead:
+            if (ruling := next(self._rulings, None)) is None:
+                raise EvalmakeError(
+                    f"{self._table} has no verdict on {wanted}. Delete it, and run again"
+                )
+            self._read_ahead.setdefault(ruling["id"], ruling)
+        return self._read_ahead.pop(wanted)
 
     def _sample(self, response: Row, ruling: Row) -> Row:
         sample = {"extracted": None, "score": self._lowest, "judgement": ruling["response"]}
