@@ -19,6 +19,7 @@ dependencies:
       - numpy>=1.26
       - nvidia-ml-py>=12
       - openpyxl>=3.1
+      - packaging>=24
       - pandas>=2.2
       - peft>=0.18
       - psutil>=6
@@ -34,3 +35,5 @@ dependencies:
       - torch>=2.6
       - tqdm>=4.66
       - transformers>=5.0
+      - webencodings>=0.5.1
+      - xopen>=2.1
