@@ -16,6 +16,7 @@ from evalmake.tables import Row
 
 # The module of each scorer that is not a grader of short answers.
 _MODULES = {
+    "bbh": "bbh",
     "bleu": "overlap",
     "chrf": "overlap",
     "code": "code",

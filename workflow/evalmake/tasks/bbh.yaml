@@ -1,5 +1,5 @@
 description: BIG-Bench Hard, 27 reasoning tasks with chain of thought
-version: 1
+version: 2
 data:
   hub: SaylorTwift/bbh
   split: test
@@ -20,16 +20,20 @@ target: "{{ target }}"
 sampling: {max_tokens: 1024, stop: ["\nQ:"]}
 group_by: subset
 scorer:
-  name: regex
-  # After a line's last "answer is": its only option letter, or else all the rest.
-  pattern: '(?m)^.*answer is[:* ]*+(\([A-Z]\)(?!.*\([A-Z]\))|.*[^\s.*])'
-  ignore_case: true
+  - bbh
+  - name: regex
+    label: authors
+    # After a line's last "answer is": its only option letter, or else all the rest.
+    pattern: '(?m)^.*answer is[:* ]*+(\([A-Z]\)(?!.*\([A-Z]\))|.*[^\s.*])'
+    ignore_case: true
 notes: >-
   The authors' three worked examples for each task, which are downloaded from their repository
   unless a row brings its own `examples`. lm-eval's bbh_cot_fewshot has the same ones, but puts
   a line break after each "step by step.", and stops at any capital Q or blank line. Here "Q:"
   ends an answer only at the start of a line, and the last stated answer counts. `accuracy` is
-  the mean over questions, as in lm-eval; the paper averages over tasks.
+  the mean over questions, as in lm-eval; the paper averages over tasks. It reads a chat model's
+  forms too, such as a bare or boxed letter. `authors:accuracy` takes only the examples' own
+  form, "the answer is (B)", and is the one to compare with published figures.
 license: MIT
 citation: |
   @article{suzgun2022bbh,
