@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from tokenizers import Tokenizer
 
 from evalmake.api.asking import describe
 from evalmake.config.loading import load_config
@@ -169,3 +170,58 @@ def test_gpus_must_divide_the_heads(render):
 def test_a_repeated_id_is_refused_with_its_line(render):
     with pytest.raises(EvalmakeError, match=r"rows.jsonl, line 3.*earlier row has the id '7'"):
         render([{"id": name, "q": "Why?", "a": "so"} for name in (7, 8, "7")])
+
+
+def likelihood_rows(render, prompt="Answer:", choices=("yes", "no"), options=None, **task):
+    scorer = {"name": "likelihood"} | (options or {})
+    asked = {} if "messages" in task else {"prompt": prompt}
+    return render(choices=list(choices), target="A", scorer=scorer, **asked, **task)
+
+
+def scored_text(row):
+    return Tokenizer.from_file("model/tokenizer.json").decode(row["tokens"], False)
+
+
+def test_a_choice_follows_one_space_whichever_side_brings_it(render):
+    spaced = (" yes", " no")
+    clean = [row["key"] for row in likelihood_rows(render)]
+    for prompt, choices in (("Answer: ", ("yes", "no")), ("Answer:", spaced), ("Answer: ", spaced)):
+        assert [row["key"] for row in likelihood_rows(render, prompt, choices)] == clean
+
+
+BEGUN = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "It is"}]
+OPENS_A_LINE = "{{ messages[0].content }}<|assistant|>{{ '\\n' }}"
+WORKED = SHOTS | {"n": 1, "prompt": "{{ q }}:", "answer": "no"}
+
+
+@pytest.mark.parametrize(
+    ("task", "ending"),
+    [
+        ({}, "Answer: yes"),
+        ({"prompt": "Answer:\n"}, "Answer:\nyes"),
+        ({"prompt": "Answer:\n", "choices": [" yes", " no"]}, "Answer:\nyes"),
+        ({"prompt": "Answer:\n", "choices": ["    yes", "no"]}, "Answer:\n    yes"),
+        ({"prompt": "Answer:\n", "delimiter": "\n"}, "Answer:\nyes"),
+        ({"prompt": "Answer ", "delimiter": "-> "}, "Answer -> yes"),
+        ({"delimiter": "", "choices": [" yes", " no"]}, "Answer: yes"),
+        ({"prompt": "Answer: ", "options": {"letters": True}}, "Answer: A"),
+        ({"prompt": "So ", "continuation": " it is"}, "So yes it is"),
+        ({"fewshot": WORKED | {"answer": " no"}}, "ex0: no\n\nAnswer: yes"),
+        (
+            {"prompt": "A:\n", "fewshot": WORKED | {"prompt": "{{ q }}:\n"}},
+            "ex0:\nno\n\nA:\nyes",
+        ),
+        ({"mode": "chat", "prompt": "Answer: "}, "<|assistant|>yes"),
+        ({"mode": "qa", "chat_template": OPENS_A_LINE, "choices": [" yes", " no"]}, "|>\nyes"),
+        (
+            {
+                "messages": BEGUN,
+                "chat_template": "{{ messages | map(attribute='content') | join }}",
+            },
+            "It is yes",
+        ),
+        ({"choices": [" yes", " no"], "options": {"keep_spaces": True}}, "Answer:  yes"),
+    ],
+)
+def test_what_stands_between_a_prompt_and_a_choice(render, task, ending):
+    assert scored_text(likelihood_rows(render, **task)[0]).endswith(ending)

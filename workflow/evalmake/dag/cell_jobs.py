@@ -32,6 +32,7 @@ def render_settings(experiment: Experiment, model: Model, task: Task) -> dict[st
         "separator": fewshot.separator,
         "delimiter": task.delimiter,
         "letters": task.kind == "likelihood" and options.get("letters", False),
+        "keep_spaces": task.kind == "likelihood" and options.get("keep_spaces", False),
         "window": options.get("window") if task.kind == "perplexity" else None,
     }
 

@@ -24,7 +24,7 @@ def conversation(item: Row, shots: Sequence[Sequence[str]], how: Arrangement) ->
         pairs = (zip(("user", "assistant"), shot, strict=True) for shot in shots)
         turns[:0] = [{"role": role, "content": text} for pair in pairs for role, text in pair]
     else:
-        worked = [q + ("" if q[-1:].isspace() else how.delimiter) + a for q, a in shots]
+        worked = [q + how.after_example(q, a) for q, a in shots]
         turns[0]["content"] = how.separator.join([*worked, turns[0]["content"]])
     turns[0]["content"] = (item["prefix"] or "") + turns[0]["content"]
     if system and how.mode == "chat":

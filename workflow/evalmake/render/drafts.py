@@ -1,6 +1,7 @@
 """What each kind of task asks of a model for one item."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -51,10 +52,13 @@ def likelihoods(
 ) -> Iterator[list[Draft]]:
     """A draft for each choice, or for the target alone. `spare` positions stay unused."""
     encoder, joined = prompter.encoder, prompter.shares_context
-    delimiter = prompter.arrangement.delimiter if joined and not encoder.chat else ""
     questions = [_questions(item, letters) for item in items]
-    prompts = prompter.prompts([asked for each in questions for asked, _ in each])
-    texts = [[delimiter + a for a in answers] for each in questions for _, answers in each]
+    every = [question for each in questions for question in each]
+    prompts = prompter.prompts([asked for asked, _ in every])
+    texts = [
+        [_scored_text(prompter, asked, prompt.text, answer) for answer in answers]
+        for (asked, answers), prompt in zip(every, prompts, strict=True)
+    ]
     if joined:
         all_endings = _endings(encoder, prompts, texts)
     else:
@@ -73,6 +77,24 @@ def likelihoods(
                     raise EvalmakeError(f"item {asked['id']} has an empty choice")
                 drafts.append(Draft(prompt, context + ids, Decoding(start=len(context))))
         yield drafts
+
+
+def _scored_text(prompter: Prompter, item: Row, prompt: str, answer: str) -> str:
+    """Return the answer, after the delimiter if the prompt needs one there."""
+    how, is_spaced = prompter.arrangement, prompt[-1:].isspace()
+    if not prompter.shares_context:
+        return answer
+    if prompter.encoder.chat and not is_spaced:
+        # A template's own ending needs none. A reply that the task has begun with words does.
+        is_begun = json.loads(item["messages"])[-1]["role"] == "assistant"
+        needs_one = how.one_space and is_begun and re.match(r"[A-Za-z:]", prompt[-1:])
+        return how.delimiter + how.bare(answer) if needs_one else answer
+    if prompter.encoder.chat:
+        return how.bare(answer)
+    is_repeated = how.delimiter == " " or prompt.endswith(how.delimiter)
+    if how.one_space and (is_repeated or item["shots"]):
+        return how.after_example(prompt, answer)
+    return how.delimiter + answer
 
 
 def _questions(item: Row, letters: bool) -> list[tuple[Row, list[str]]]:

@@ -42,7 +42,13 @@ class Renderer:
         self._system = None if settings.system is None else Template("system", settings.system)
         self._prompter = Prompter(
             _encoder(model, tokenizer, settings, self.mode),
-            Arrangement(self.mode, settings.shots_as_turns, settings.separator, settings.delimiter),
+            Arrangement(
+                self.mode,
+                settings.shots_as_turns,
+                settings.separator,
+                settings.delimiter,
+                one_space=settings.kind == "likelihood" and not settings.keep_spaces,
+            ),
             shots,
             str(settings.truncate),
             model.context,

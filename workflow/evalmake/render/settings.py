@@ -13,5 +13,6 @@ class CellSettings(PromptSettings):
     separator: str = "\n\n"
     delimiter: str = " "
     letters: bool = False
+    keep_spaces: bool = False
     window: int | None = None
     pfgen_examples: int | None = None  # set if the prompts are pfgen-bench's

@@ -5,7 +5,7 @@ prompt: "Question: {{ question }}\nAnswer:"
 choices: "{{ choices.text }}"
 target: "{{ choices.label.index(answerKey) }}"  # Some questions have the labels 1 to 4.
 fewshot: {n: 0, data: {<<: *source, split: train}}
-scorer: likelihood
+scorer: {name: likelihood, keep_spaces: true}  # as lm-eval does
 notes: lm-eval's prompt and scores. Papers give either accuracy or accuracy_norm.
 license: CC BY-SA 4.0
 citation: |

@@ -9,7 +9,7 @@ prompt: "{{ query }}"
 choices: "{{ endings }}"
 target: "{{ label }}"
 fewshot: {n: 0, data: {<<: *source, split: train}}
-scorer: likelihood
+scorer: {name: likelihood, keep_spaces: true}  # as lm-eval does
 notes: >-
   lm-eval's prompt and scores, with its removal of WikiHow's bracketed tags. Most papers give
   accuracy_norm, some with 10 examples.

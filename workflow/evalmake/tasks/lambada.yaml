@@ -3,7 +3,7 @@ version: 1
 data: {hub: EleutherAI/lambada_openai, name: default, split: test}
 prompt: "{{ text.rpartition(' ')[0] }}"
 target: "{{ text.rpartition(' ')[2] }}"
-scorer: likelihood
+scorer: {name: likelihood, keep_spaces: true}  # as lm-eval does
 notes: >-
   lm-eval's lambada_openai, which keeps case and punctuation. An answer is right if greedy
   decoding would give the word. Perplexity is that of the word.

@@ -5,7 +5,7 @@ prompt: "{{ question_stem }}"
 choices: "{{ choices.text }}"
 target: "{{ choices.label.index(answerKey | trim) }}"
 fewshot: {n: 0, data: {<<: *source, split: train}}
-scorer: likelihood
+scorer: {name: likelihood, keep_spaces: true}  # as lm-eval does
 notes: lm-eval's prompt and scores. Most papers give accuracy_norm.
 license: Apache-2.0
 citation: |

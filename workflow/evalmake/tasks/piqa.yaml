@@ -5,7 +5,7 @@ prompt: "Question: {{ goal }}\nAnswer:"
 choices: ["{{ sol1 }}", "{{ sol2 }}"]
 target: "{{ label }}"
 fewshot: {n: 0, data: {<<: *source, split: train}}
-scorer: likelihood
+scorer: {name: likelihood, keep_spaces: true}  # as lm-eval does
 notes: lm-eval's prompt and scores, on its copy of the data.
 license: AFL-3.0
 citation: |
