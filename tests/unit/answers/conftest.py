@@ -5,8 +5,13 @@ from evalmake.answers import grader
 
 @pytest.fixture(scope="session")
 def graders():
-    """Each grader by name, made once, so that the tests share one math-verify process."""
+    """Each grader by name and options, made once, so that tests share a math-verify process."""
     made = {}
-    yield lambda name: made.get(name) or made.setdefault(name, grader(name))
+
+    def shared(name, **options):
+        key = name, *options.items()
+        return made.get(key) or made.setdefault(key, grader(name, **options))
+
+    yield shared
     for each in made.values():
         each.close()

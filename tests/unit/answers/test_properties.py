@@ -23,6 +23,12 @@ PIECES = [
     "-",
     "B",
     "答え",
+    "만",
+    " Mio. ",
+    "٫",
+    "②",
+    "İ",
+    "000",
 ]
 noise = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join)
 wrappers = st.sampled_from(["{}", "**{}**", "${}$", "\\({}\\)", "$\\boxed{{{}}}$", "`{}`"])
@@ -60,7 +66,22 @@ def test_no_text_breaks_a_grader(graders, name, response):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*TARGETS, "math"])
-@pytest.mark.parametrize("unit", ["1,", "\\boxed{", "The answer is ", "(A) or ", "*", " ", "9"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "1,",
+        "\\boxed{",
+        "The answer is ",
+        "(A) or ",
+        "*",
+        " ",
+        "9",
+        "1.000",
+        "7만 ",
+        "Antwort ",
+        "a) ب ",
+    ],
+)
 def test_a_megabyte_of_repetition_hides_no_answer(graders, name, unit):
     """An extractor that took quadratic time would not come back from this."""
     target = TARGETS.get(name, "7")

@@ -14,7 +14,7 @@ def test_gsm8k(graders, model):
     graded = [graders("number").grade(row["response"], [row["target"]], []) for row in rows]
     differing = [(r, g) for r, g in zip(rows, graded, strict=True) if g.score != r["correct"]]
     print(len(rows), *((r["id"], r["target"], r["response"][-150:], g) for r, g in differing))
-    assert len(differing) <= 0.005 * len(rows)
+    assert (len(rows), len(differing)) == (1319, 0)
 
 
 def letters_named(response):
@@ -35,7 +35,7 @@ def test_mmlu_pro(graders):
         if graded.extracted != row["pred"]
     ]
     print(len(labelled), *differing, sep="\n")
-    assert len(labelled) > 900 and len(differing) <= 0.005 * len(labelled)
+    assert len(labelled) == 930 and len(differing) <= 2
 
 
 def test_mmlu_pro_as_its_authors_read_it():

@@ -8,18 +8,17 @@ from evalmake.answers import markup
 from evalmake.answers.graded import HEDGE, Found, Graded, Grader, verdict
 from evalmake.answers.reading import Reader, read
 from evalmake.answers.statements import Statement
+from evalmake.answers.vocabulary import SPACED, any_of, caseless, said, words
 from evalmake.errors import EvalmakeError
 
-MEANINGS = dict.fromkeys(["yes", "yeah", "yep", "true", "not false"], "yes")
-MEANINGS |= dict.fromkeys(["no", "nope", "false", "not true", "untrue"], "no")
-MEANINGS |= dict.fromkeys(["はい", "正しい", "是的", "是", "对", "正确"], "yes")
-MEANINGS |= dict.fromkeys(["いいえ", "誤り", "不是", "否", "不对", "不正确", "错误"], "no")
+MEANINGS = {caseless(word): meaning for meaning in ("yes", "no") for word in words(meaning)}
 # "No" is also a determiner, and "true" an adjective, so what follows must show that it is neither.
 WORD = re.compile(
-    rf"[\"'(\[「]?(?<![a-z])(?P<word>{'|'.join(MEANINGS)})(?![a-z]|-[a-z])[\"')\]」]?"
-    r"(?= ?(?:$|[^\w ]|です)| (?:because|since|as|and|or|but|if|it|he|she|they|the|this|that|there"
+    rf"[\"'(\[「]?(?P<word>{any_of(MEANINGS)})(?!-[a-z])[\"')\]」]?"
+    rf"(?= ?(?:$|[^\w {SPACED}ก-๛]|[ぁ-鿿]|{said('ending', 'because', 'or')})"
+    r"| (?:because|since|as|and|or|but|if|it|he|she|they|the|this|that|there"
     r"|I|you|we|given|based|for|in|here)\b)",
-    re.IGNORECASE | re.ASCII,
+    re.IGNORECASE,
 )
 RIVAL = re.compile(
     rf"[ ,.(]*(?:(?:but )?(?:it )?(?:{markup.ALTERNATIVE.pattern})|and |/ ?)", re.IGNORECASE
@@ -56,7 +55,7 @@ class BooleanReader(Reader):
         if found := _affirmed("".join(markup.sentences(passage)[-1:]), "conclusion"):
             return found
         spans = (markup.prose(span[1] or span[2]).rstrip(".") for span in markup.bold_spans(end))
-        bold = {MEANINGS[span.lower()] for span in spans if span.lower() in MEANINGS}
+        bold = {MEANINGS[span] for span in map(caseless, spans) if span in MEANINGS}
         if len(bold) == 1:
             return Found(bold.pop(), "bold")
         # "The claim is false. Whales are mammals."
@@ -68,10 +67,11 @@ class BooleanReader(Reader):
 
 
 def _unless_hedged(word: re.Match[str], rule: str) -> Found:
-    meaning = MEANINGS[word["word"].lower()]
+    meaning = MEANINGS[caseless(word["word"])]
     joint = RIVAL.match(word.string, word.end())
     other = WORD.match(word.string, joint.end()) if joint else None
-    return HEDGE if other and MEANINGS[other["word"].lower()] != meaning else Found(meaning, rule)
+    differs = other and MEANINGS[caseless(other["word"])] != meaning
+    return HEDGE if differs else Found(meaning, rule)
 
 
 def _affirmed(sentence: str, rule: str) -> Found | None:
@@ -90,7 +90,7 @@ def _affirmed(sentence: str, rule: str) -> Found | None:
 
 
 def _meaning(target: str) -> str | None:
-    return (MEANINGS | {"1": "yes", "0": "no"}).get(markup.fold(target).strip(" .\n").lower())
+    return (MEANINGS | {"1": "yes", "0": "no"}).get(caseless(markup.fold(target).strip(" .\n")))
 
 
 @dataclass(frozen=True)

@@ -2,33 +2,47 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalmake.answers import markup
 from evalmake.answers.graded import HEDGE, Found, Graded, Grader, verdict
-from evalmake.answers.options import Mention, Options, wording
+from evalmake.answers.options import NATIVE_LETTERS, Mention, Options, wording
 from evalmake.answers.reading import Reader, read
 from evalmake.answers.statements import PASSAGE_CHARS, Statement
+from evalmake.answers.vocabulary import said
 from evalmake.errors import EvalmakeError
 
-JOINT = re.compile(rf"(?:{markup.ALTERNATIVE.pattern})|(?:, |\band |/|&|、|和|と) ?", re.IGNORECASE)
-DISCUSSED = re.compile(r"\)? (?:is|are|was|were|does|do|has|have|would|can|only|refers|describes)")
+JOINT = re.compile(
+    rf"(?:{markup.ALTERNATIVE.pattern})|(?:, |\band |/|&|、|(?-i:(?![A-Z])){said('and')}) ?",
+    re.IGNORECASE,
+)
+DISCUSSED = re.compile(
+    r"\)? (?:is|are|was|were|does|do|has|have|would|can|only|refers|describes)"
+    rf"|\)?(?: ?{said('is')})? ?{said('wrong', 'not_after')}"
+)
+# What may link an option to the word that judges it: "C ist also richtig".
+LINK = rf"[ .:)-]*(?:{said('is')} ?)?(?:{said('so', 'the')} ?)?"
 REJECTED = re.compile(
     r"[ .:)-]*(?:is |are )?(?:also |clearly )?(?:incorrect|wrong|false|not (?:correct|right|the))"
-    r"|[ .:)]*(?:❌|✗|isn't|cannot|can't)",
+    rf"|[ .:)]*(?:❌|✗|isn't|cannot|can't)|(?!\.){LINK}{said('wrong')}",
     re.IGNORECASE,
 )
 ENDORSED = re.compile(
     r"[ .:)-]*(?:(?:is|seems) (?:the )?(?:correct|right|best)|correct\b|✓|✅"
-    r"|(?:选?项)?正确|が正しい)",
+    rf")|(?!\.){LINK}(?!{said('wrong')}){said('right')}",
     re.I,
 )
 # The stop after a label ends no sentence, unless the next one plainly starts.
 LABEL_STOP = re.compile(r"(^|\W)([A-Z])\. (?!(?:That|This|So|Therefore|Thus|It|I)\b)")
 # An option's text is given as the answer at the end of a clause, or as the subject of "is".
-ASSERTED = re.compile(r"[\"')]*(?: ?$|[,;:(]| \(| (?:is|are|was|were) the\b|です)")
+ASSERTED = re.compile(rf"[\"')]*(?: ?$|[,;:(]| \(| (?:is|are|was|were) the\b|{said('ending')})")
+CLOSED = re.compile(rf" ?(?:$|[.,:;()。—-]|because|since|{said('because', 'ending')})")
+# In "(a) The current is 3 A. (b) The power is 36 W", the letters label parts of the question.
+PARTS = re.compile(r"(?<!\w)\(?a\) [^\n]{10,300}?\s+\(?b\) ")
+PART_LABEL = re.compile(r"(?:^|(?<=[.;:,]) |(?<=\n))\(?[a-j]\) (?=\S+ \S+ \S)")
 CUE = re.compile(
     r"(?:\b(?:is|be|it's|so|thus|therefore|hence|leaves|with|choose|matches)|→)[,:]? $"
+    rf"|{said('is', 'so')}[,:]? $"
 )
 
 
@@ -41,22 +55,24 @@ class ChoiceReader(Reader):
         mention = self.options.at(passage)
         if not mention:
             # "The answer is 42 metres, which is option C."
-            if statement.form in ("box", "aside") or (
+            if statement.form in ("box", "aside", "after") or (
                 statement.form == "label" and len(markup.sentences(passage)) > 1
             ):
                 return None
-            return self._only(markup.first_sentence(passage), "stated")
+            found = self._only(markup.first_sentence(passage), "stated")
+            return found and replace(found, tentative=found.rule == "option-text")
         rest = passage[mention.end :]
         if statement.form == "box" and not mention.marked and re.match(r" ?[-+^_(\\\d]", rest):
             return None  # A variable in a formula.
         if statement.form == "box" and passage.islower() and len(passage) == 1:
             return Found(mention.letter, "boxed", tentative=True)
-        return (
-            None if REJECTED.match(rest) else self._unless_hedged(passage, mention, statement.rule)
-        )
+        if REJECTED.match(rest):
+            return None
+        found = self._unless_hedged(passage, mention, statement.rule)
+        return replace(found, tentative=mention.by_text and statement.form == "after")
 
     def opening(self, start: str) -> Found | None:
-        passage = wording(start[:PASSAGE_CHARS])
+        passage = self._without_part_labels(wording(start[:PASSAGE_CHARS]))
         mention = self.options.at(passage)
         if not mention:
             return None
@@ -67,13 +83,15 @@ class ChoiceReader(Reader):
         if REJECTED.match(line) or ENDORSED.match(line):
             return None
         found = self._unless_hedged(passage, mention, "opening")
+        if found == HEDGE and REJECTED.search(markup.first_sentence(line)):
+            return None  # It begins by ruling several out.
         labelled = passage[: mention.end].endswith(")") and not DISCUSSED.match(line)
-        if found == HEDGE or labelled or re.match(r" ?(?:$|[.,:;()。—-]|because|since|です)", line):
+        if found == HEDGE or labelled or CLOSED.match(line):
             return found
         return None
 
     def concluding(self, end: str) -> Found | None:
-        passage = wording(end)
+        passage = self._without_part_labels(wording(end))
         mentions = self.options.within(passage)
         endorsed = {each.letter for each in mentions if ENDORSED.match(passage, each.end)}
         if len(endorsed) == 1:
@@ -93,6 +111,16 @@ class ChoiceReader(Reader):
         if len(lines) > 1 and all(self.options.at(line.lstrip("- ")) for line in lines[-2:]):
             return None  # The end of a list of the options.
         return self._only(last, "conclusion")
+
+    def _without_part_labels(self, passage: str) -> str:
+        """Drop each small letter that heads a part, unless its option or a verdict follows it."""
+
+        def kept(label: re.Match[str]) -> str:
+            end = label.end() - 1
+            judged = DISCUSSED.match(passage, end) or ENDORSED.match(passage, end)
+            return label[0] if judged or self.options.text_at(passage, label.end()) else " "
+
+        return PART_LABEL.sub(kept, passage).lstrip() if PARTS.search(passage) else passage
 
     def _only(self, sentence: str, rule: str) -> Found | None:
         """The one option that a sentence affirms. Letters outrank texts."""
@@ -138,6 +166,11 @@ class ChoiceReader(Reader):
         )
 
 
+def _letter(target: str) -> str:
+    written = markup.fold(target).strip(" ()")
+    return NATIVE_LETTERS.get(written, written)
+
+
 @dataclass(frozen=True)
 class ChoiceGrader(Grader):
     """Targets are letters. Without `choices`, any letter is valid."""
@@ -146,10 +179,10 @@ class ChoiceGrader(Grader):
         self, text: str, targets: Sequence[str], choices: Sequence[str], truncated: bool = False
     ) -> Graded:
         found = read(text, ChoiceReader(Options(choices)), truncated)
-        return verdict(found, {target.strip(" ()") for target in targets}.__contains__)
+        return verdict(found, set(map(_letter, targets)).__contains__)
 
     def check_target(self, target: str) -> None:
-        if not re.fullmatch("[A-Z]", target.strip(" ()")):
+        if not re.fullmatch("[A-Z]", _letter(target)):
             raise EvalmakeError(
                 f"The target {target[:60]!r} is not an option's letter. Give a capital, such as B."
             )

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from evalmake.answers import markup
+from evalmake.answers.vocabulary import said
 
 EDGE_CHARS = 3000
 END_OF_TURN = re.compile(
-    r"<\|(?:im_end|endoftext|end_of_text|eot_id)\|>|<｜end▁of▁sentence｜>|<end_of_turn>|<eos>|</s>"
+    r"<\|(?:im_end|endoftext|end_of_text|eot_id)\|>|<[｜|]end▁of▁sentence[｜|]>|<end_of_turn>|<eos>|</s>"
 )
 STRUCK = re.compile(r"~~[^~\n]{1,300}~~")
-_HEADING = r"(?:Question|Q|Problem|Exercise|Passage|Human|User|USER|問題|質問|问题|题目|問)"
+_HEADING = rf"(?:Question|Q|Problem|Exercise|Passage|Human|User|USER|{said('question')})"
 NEXT_QUESTION = re.compile(
     rf"\n[#* ]{{0,6}}(?:{_HEADING}(?: ?\d{{1,3}})?[* ]{{0,3}}:|\[Question\]|Instruction:)"
     r"|(?<=[.\d]) ?(?:Question|Q|Human):|(?<=\.)You are an AI|\nThe following are multiple"
@@ -34,12 +35,12 @@ RETRACTION = re.compile(
     r"|I (?:forgot|missed|mis[a-z]{4,10}|overlooked|double.counted|was wrong))"
     r"|\bI (?:made|have made) an? (?:\w{1,12} )?(?:mistake|error)\b(?!\?)(?<!if I made a mistake)"
     r"|\b[Ss]cratch that|\b[Oo]n (?:reflection|second thought)|\bMy (?:mistake|bad)\b"
-    r"|等等,不对|我算错了|いや、|間違えました|訂正"
+    rf"|{said('retracts')}"
 )
 AFTERTHOUGHT = re.compile(
     r"(?:\n|(?<=[.!。]) ?)[#*_( -]{0,6}"
     r"(?:(?:(?:Quick |Sanity |Double[- ])?[Cc]heck|Verif(?:y|ication)"
-    r"|Note|Confidence|Sources?|検算|验算|验证|注)[*_]{0,2}[:\n]|Note that"
+    rf"|Note|Confidence|Sources?|{said('check')})[*_ ]{{0,2}}[:\n]|Note that"
     r"|(?:To|Let me|Let's|We can|You can) (?:verify|double-check|confirm"
     r"|check(?=[:,.]| (?:this|that|it|by|our|my|the answer)\b)))"
 )
@@ -54,7 +55,7 @@ GIVING_UP = re.compile(
     r"|\b(?:don't|do not) know|\b(?:not|n't have|not have) enough information|\bno idea"
     r"|\binsufficient (?:information|data)"
     r"|\b(?:need|provide) (?:more|additional) (?:information|details)"
-    r"|无法(?:确定|回答|计算)|不知道|[わ分]かりません|(?:判断|計算|回答)できません",
+    rf"|{said('gives_up')}",
     re.IGNORECASE,
 )
 GOING_ON = re.compile(r"=|\b(?:so|therefore|thus|hence|assum\w+|guess|estimate)\b", re.IGNORECASE)

@@ -66,6 +66,8 @@ class Found:
 
 
 HEDGE = Found(None, "hedge")
+# The rule of an answer such as 70.000, which only a task's `language` can settle.
+TWO_READINGS_RULE = "two-readings"
 
 
 def verdict(found: Found, is_right: Callable[[str], bool]) -> Graded:

@@ -2,8 +2,10 @@
 
 import re
 
+from evalmake.answers.notation import COMMA_GROUPED
 from evalmake.answers.number_context import readable
-from evalmake.answers.quantities import SUPERSCRIPTS, quantities, spell
+from evalmake.answers.numerals import SCALE
+from evalmake.answers.quantities import CURRENCY, SUPERSCRIPTS, quantities, spell
 
 TEXT = r"\\(?:text(?:bf|it|rm|normal)?|mbox|mathrm)"
 SYMBOLS = str.maketrans(
@@ -18,6 +20,9 @@ REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"\\\\", "\ue000"),  # A matrix's row break is set aside, or its end would read as `\ `.
+        (r"(?<![\d}])(0|\d{4,})\{,\}|\{,\}(?!\d{3}(?!\d)|\d\d\{,\})", r"\1."),  # A decimal comma.
+        (rf"(?<=\d),(?=\d\d? ?(?!\$){CURRENCY})", "."),
+        (rf"(?!\$){CURRENCY}", ""),
         (r"\{,\}|,\\! *|(?<=\d)\\,(?=\d{3})", ""),
         (r"\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-z])|\\[!()\[\]]|\\?[$%]|\*\*", ""),
         (r"\\[,;: ]|\\q?quad|~", " "),
@@ -30,7 +35,7 @@ REWRITES = [
         (rf"{TEXT}\{{([ei])\}}", r"\1"),
         (r"\\varnothing|∅|^ ?\\\{ ?\\\} ?$", r"\\emptyset"),
         (
-            rf"(?<=[\d}})a-z])(?: ?{TEXT} ?\{{(?![^{{}}]*illion)[A-Za-z ./()]*\}}"
+            rf"(?<=[\d}})a-z])(?: ?{TEXT} ?\{{(?! ?{SCALE})[A-Za-z ./()]*\}}"
             rf"(?:\^\{{?\d\}}?)?)+$",
             "",
         ),
@@ -46,7 +51,7 @@ REWRITES = [
         (r"^ ?\(([A-Z])\) ?$", r"\1"),
     ]
 ]
-NUMERIC = re.compile(r"(?:\\frac|\\times|\\cdot|[a-z]illion|[-\d.,/{}^ ¼-¾⅐-⅞])++")
+NUMERIC = re.compile(rf"(?:[-\d.,/{{}}^ ¼-¾⅐-⅞]|\\frac|\\times|\\cdot|{SCALE})++")
 ASSIGNMENT = re.compile(r"[a-zA-Z] ?= ?")
 
 
@@ -70,7 +75,8 @@ def normalise(answer: str) -> str:
 
 def rational(text: str) -> str | None:
     """The spelling of a text that is one rational number and nothing else."""
-    if not NUMERIC.fullmatch(text):
+    # In a formula, a comma that groups no digits parts two values.
+    if not NUMERIC.fullmatch(text) or "," in re.sub(rf"(?<!\d){COMMA_GROUPED}", "", text):
         return None
     passage = readable(re.sub(r"^- ", "-", text))
     numbers = quantities(passage)

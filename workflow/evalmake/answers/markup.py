@@ -1,19 +1,28 @@
 """Remove what only decorates an answer: Unicode variants, Markdown and LaTeX wrappers."""
 
 import re
+import unicodedata
+
+from evalmake.answers.vocabulary import said
 
 # Not NFKC, which reads 10² as 102 and 1½ as 11/2, and is quadratic on runs of combining marks.
 VARIANTS = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
-    | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000\t", " ")
-    | dict.fromkeys("\u200b\u2060\ufeff\ufe0f\r", "")
+    | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000", " ")
+    | dict.fromkeys("\u200b\u200e\u200f\u061c\u2060\ufeff\ufe0f", "")
     | dict.fromkeys("−‐‑‒–﹣", "-")
     | dict.fromkeys("⁄∕", "/")
     | {"’": "'", "‘": "'", "“": '"', "”": '"', "〜": "~", "￥": "¥"}
+    | {"،": ",", "٬": ",", "٫": ".", "٪": "%", "؟": "?", "؛": ";", "।": ".", "ʼ": "'"}
+    # Hindi and Bengali letters with a dot below have two encodings.
+    | {letter: unicodedata.normalize("NFC", letter) for letter in "\u095b\u095c\u09dc\u09df"}
 )
 # At the head of a long alternation, this spares it most of a text's positions.
 NOT_MID_WORD = r"(?!(?<=[A-Za-z])[A-Za-z])"
 CONTROL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
+NATIVE_DIGIT = re.compile(r"[^\D0-9]")
+# These commas part clauses and take no space after them, so they are never a decimal mark.
+CLAUSE_COMMA = re.compile(r"(?<=\d)[，،](?=\d)(?!\d{3}(?!\d))")
 BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*|\\(?:textbf|mathbf)\{([^{}\n]{1,200})\}")
 
 ARGUMENT = r"\s*(?:\{\s*([^{}]*?)\s*\}|(\d))"
@@ -29,7 +38,7 @@ DECORATIONS = [
         (r"\\(?:times|cdot)(?![a-z])", "×"),
         (r"\\approx", "≈"),
         (r"\\div", "÷"),
-        (r"\\[,;: ]|\\q?quad|&(?==)", " "),
+        (r"\\[,;: ]|\\q?quad|&(?==)|(?<=\d)~(?=000)", " "),
         (r"\\(?=[$%&#*_])", ""),
         # Asterisks between operands multiply. Others are emphasis or bullets.
         (r"(?<=[\d)])\*(?=[\d(])|(?<=[\w)%] )\*(?= )", "×"),
@@ -41,31 +50,41 @@ DECORATIONS = [
 
 # A full stop ends a sentence unless it follows an initial or a common abbreviation.
 SENTENCE_END = re.compile(
-    r"\n|。|[.!?](?= |$)(?! Or\b)"
-    r"(?<!\bMr.)(?<!\bMrs.)(?<!\bDr.)(?<!\bSt.)(?<!\bRs.)(?<!\bvs.)(?<!\bapprox.)(?<!\.[A-Za-z].)"
+    rf"\n|。|[.!?](?= |$)(?! Or\b| (?=[a-zа-я]){said('or')})"
+    r"(?<!\bMr.)(?<!\bMrs.)(?<!\bDr.)(?<!\bSt.)(?<!\bR[sp].)(?<!रु.)(?<!రూ.)(?<!\bvs.)(?<!\bapprox.)(?<!\.[A-Za-z].)"
 )
 REASON = re.compile(
     r"\b(?:because|since|as(?! well)|which|given|whereas|while|although|though|not|rather than"
-    r"|instead of|unlike|but|however)\b|;|—|因为|なぜなら",
+    rf"|instead of|unlike|but|however)\b|;|—|{said('because')}",
     re.IGNORECASE,
 )
 # What leads from one answer to a rival one.
 ALTERNATIVE = re.compile(
     r"(?:\b(?:or|maybe|perhaps|possibly|(?:could|might|may) (?:also |equally )?be)\b[ ,]*"
-    r"|(?:または|もしくは|あるいは|或者?是?|还是|か)[ ,、]*)"
+    rf"|(?:{said('or')}[ ,、]*){{1,2}})"
     r"(?:(?:maybe|perhaps|possibly|even|else|also|about|it's|it is)\b[ ,]*)*",
     re.IGNORECASE,
 )
 NEGATIVE = re.compile(
     r"\b(?:not|neither|nor|never|cannot|unable|incorrect|wrong|false|eliminated?|ruled? out"
-    r"|tempting|unlikely|unclear|unsure|whether)\b|n't\b|ではな|ではあり|誤り|不是|不对|错误",
+    r"|tempting|unlikely|unclear|unsure|whether)\b|n't\b"
+    rf"|{said('not', 'not_after', 'wrong')}",
     re.IGNORECASE,
 )
 
 
 def fold(text: str) -> str:
-    """Give full-width forms, dashes, quotes and spaces their ASCII spelling."""
-    return CONTROL_TOKEN.sub("", text.translate(VARIANTS))
+    """Like `fold_characters`, and without a model's control tokens."""
+    text = text.replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}")
+    return CONTROL_TOKEN.sub("", fold_characters(text))
+
+
+def fold_characters(text: str) -> str:
+    """Give digits, full-width forms, dashes, quotes and spaces their ASCII spelling."""
+    if not text.isascii():
+        text = CLAUSE_COMMA.sub(", ", text).translate(VARIANTS)
+        text = NATIVE_DIGIT.sub(lambda digit: str(int(digit[0])), text)
+    return text.replace("\t", " ").replace("\r", "")
 
 
 def plain(passage: str) -> str:

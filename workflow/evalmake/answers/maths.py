@@ -3,13 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from evalmake.answers import latex, markup
 from evalmake.answers.equivalence import Equivalence, Undecided
-from evalmake.answers.graded import HEDGE, Found, Graded, Grader, verdict
-from evalmake.answers.number_reader import NumberReader
+from evalmake.answers.graded import HEDGE, TWO_READINGS_RULE, Found, Graded, Grader, verdict
+from evalmake.answers.notation import DECIMAL_COMMA, Notation
+from evalmake.answers.number_reader import NumberReader, is_only_words
 from evalmake.answers.reading import Reader, read
 from evalmake.answers.statements import BOX, BOX_CHARS, Statement, boxes
+from evalmake.answers.vocabulary import said
 from evalmake.errors import EvalmakeError
 
 FORMULA = re.compile(
@@ -25,8 +28,10 @@ QUALIFIED = re.compile(
 )
 # Two or more letters in a row, other than a command, a function or a product such as 2xy.
 WORD = re.compile(
-    r"(?<![\\A-Za-z\d{])(?!(?:sqrt|sin|cos|tan|log|ln|pi|or|and)\b)[A-Za-z]{2,}|[ぁ-鿿]"
+    r"(?<![\\A-Za-z\d{])(?!(?:sqrt|sin|cos|tan|log|ln|pi|or|and)\b)[A-Za-z]{2,}"
+    r"|[Ѐ-ӿ؀-๛ぁ-힣]"
 )
+ENDING = re.compile(rf" ?{said('ending')}$")
 
 
 class MathReader(Reader):
@@ -39,13 +44,13 @@ class MathReader(Reader):
         if formula := FORMULA.match(passage):
             heading = statement.form == "label" and "=" in passage[formula.end() :]
             return None if heading and "=" in formula[0] else _listed(formula, "stated")
-        sentence = re.sub(
-            r" ?(?:です|である|となります|になります)$", "", markup.first_sentence(passage)
-        )
+        sentence = ENDING.sub("", markup.first_sentence(passage))
         if found := _bare(sentence, "stated"):
             return found
         if statement.form == "claim" and re.fullmatch(r"[A-Za-z]+\**", sentence):
             return NumberReader().stated(statement) or _expression(sentence, "stated")
+        if is_only_words(statement):
+            return _expression(sentence, "stated")
         if FORMULA.search(sentence):
             whole = statement.form == "claim" or passage.strip().rstrip(".") == sentence
             found = _last_formula(sentence, "stated") if whole else None
@@ -130,9 +135,9 @@ def _last_formula(passage: str, rule: str) -> Found | None:
     return _listed(first, rule)
 
 
-def _target(target: str) -> str:
+def _target(target: str, notation: Notation) -> str:
     """A target may be a whole solution, with its answer in a box or after "####"."""
-    text = markup.fold(target.rpartition("####")[2])
+    text = notation.formula_in_english(markup.fold(target.rpartition("####")[2]))
     boxed = [box.text for box in boxes(text)]
     return latex.normalise((boxed[-1] if boxed else text)[:BOX_CHARS])
 
@@ -150,16 +155,30 @@ class MathGrader(Grader):
     """Compares spellings, then rational values, and only then asks math-verify."""
 
     timeout_s: float = 10.0
+    language: str | None = None
     _equivalence: Equivalence = field(default_factory=Equivalence, init=False, repr=False)
+
+    @cached_property
+    def _notation(self) -> Notation:
+        return Notation(self.language)
 
     def grade(
         self, text: str, targets: Sequence[str], choices: Sequence[str], truncated: bool = False
     ) -> Graded:
-        found = read(text, MathReader(), truncated)
+        text = markup.fold_characters(text)
+        graded = self._grade(text, targets, truncated)
+        if self.language or graded.outcome != "wrong" or not re.search(r"\d[.,{]+\}?\d", text):
+            return graded
+        other = read(DECIMAL_COMMA.formula_in_english(text), MathReader(), truncated)
+        wanted = [_target(each, way) for each in targets for way in (self._notation, DECIMAL_COMMA)]
+        return replace(graded, rule=TWO_READINGS_RULE) if other.value in wanted else graded
+
+    def _grade(self, text: str, targets: Sequence[str], truncated: bool) -> Graded:
+        found = read(self._notation.formula_in_english(text), MathReader(), truncated)
         if found.percent and not any("%" in target for target in targets):
             share = latex.rational(f"{found.value}/100")
             found = replace(found, also=(share,) if share else ())
-        wanted = [_target(target) for target in targets]
+        wanted = [_target(target, self._notation) for target in targets]
         graded = verdict(found, wanted.__contains__)
         if found.value is None or graded.outcome == "correct":
             return graded
@@ -174,7 +193,7 @@ class MathGrader(Grader):
         return graded
 
     def check_target(self, target: str) -> None:
-        text = _target(target)
+        text = _target(target, self._notation)
         braces = re.sub(r"\\[{}]", "", text)
         if not text or braces.count("{") != braces.count("}"):
             raise EvalmakeError(

@@ -1,12 +1,13 @@
 """The `number` scorer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
-from evalmake.answers.graded import Graded, Grader, verdict
-from evalmake.answers.markup import fold
+from evalmake.answers.graded import TWO_READINGS_RULE, Found, Graded, Grader, verdict
+from evalmake.answers.markup import fold, fold_characters
+from evalmake.answers.notation import DECIMAL_COMMA, TWO_READINGS, Notation
 from evalmake.answers.number_context import PART_AFTER, readable
 from evalmake.answers.number_reader import NumberReader
 from evalmake.answers.quantities import MOST_DIGITS, Quantity, quantities, spell
@@ -20,12 +21,34 @@ class NumberGrader(Grader):
 
     tolerance: float = 0.0
     decimal_comma: bool = False
+    language: str | None = None
+
+    @cached_property
+    def _notation(self) -> Notation:
+        return Notation(self.language, self.decimal_comma)
 
     def grade(
         self, text: str, targets: Sequence[str], choices: Sequence[str], truncated: bool = False
     ) -> Graded:
-        found = read(text, NumberReader(self.decimal_comma), truncated)
-        numbers = [number for number in map(self._target, targets) if number]
+        text = fold_characters(text)
+        found = read(self._notation.in_english(text), NumberReader(), truncated)
+        numbers = [_target(target, self._notation) for target in targets]
+        graded = self._compare(found, numbers)
+        if self._notation.is_set or not found.value:
+            return graded
+        marks = {form[2] for each in (text, *targets) for form in TWO_READINGS.finditer(each)}
+        if not marks or (graded.score and "." not in marks):
+            return graded
+        # Doubt 70.000, as decimals seldom end in 0, and whatever is right when read the other way.
+        other = read(DECIMAL_COMMA.in_english(text), NumberReader(), truncated)
+        value = Fraction(found.value)
+        ends_in_zero = value and other.value == spell(value * 1000) and value * 100 % 1 == 0
+        numbers += [_target(target, DECIMAL_COMMA) for target in targets]
+        doubtful = ends_in_zero or self._compare(other, numbers).score > graded.score
+        return replace(graded, rule=TWO_READINGS_RULE) if doubtful else graded
+
+    def _compare(self, found: Found, targets: Sequence[Quantity | None]) -> Graded:
+        numbers = [number for number in targets if number]
         wanted = [number.value for number in numbers if number.value is not None]
         # A percentage also equals its share, if only one side is written as a percentage.
         if not found.percent:
@@ -39,15 +62,10 @@ class NumberGrader(Grader):
         )
 
     def check_target(self, target: str) -> None:
-        number = self._target(target)
+        number = _target(target, self._notation)
         if number and number.value is not None:
             return
         shown = repr(target[-60:])
-        if not self.decimal_comma and re.fullmatch(r"\W*[\d.]+,\d+\W*", _final(target)):
-            raise EvalmakeError(
-                f"The target {shown} has an ambiguous comma. Write it with a decimal point, or set"
-                " `scorer: {name: number, decimal_comma: true}`."
-            )
         raise EvalmakeError(
             f"The target {shown} is not a number. Give one such as 1,250 or -3/4, or a solution"
             " that ends in '#### 18'. Expressions need `scorer: math`, and words `scorer: text`."
@@ -55,20 +73,31 @@ class NumberGrader(Grader):
 
     def doubt(self, target: str) -> str | None:
         written = _final(target)
-        if self.decimal_comma or not re.fullmatch(r"\W*[1-9]\d{0,2}\.\d00\W*", written):
+        form = TWO_READINGS.search(written)
+        if not form or not form[3].endswith("0"):
             return None
-        return (
-            f"the point in targets such as {written} was read as a decimal point. "
-            "If it groups thousands, set `scorer: {name: number, decimal_comma: true}`"
-        )
+        if form[2] == "." and not self._notation.is_set:
+            return (
+                f"the point in targets such as {written} was read as a decimal point. If it groups "
+                "thousands, set the task's `language`, as in `language: de`, or the scorer's "
+                "`decimal_comma: true`. If not, set `language: en`"
+            )
+        if form[2] == "," and form[3].endswith("00") and self._notation.has_decimal_comma:
+            return (
+                f"the comma in targets such as {written} was read as a decimal comma, as the "
+                "task's `language` or `decimal_comma` says. If it groups thousands, remove it: "
+                "`target: \"{{ answer | replace(',', '') }}\"`"
+            )
+        return None
 
-    def _target(self, target: str) -> Quantity | None:
-        """The one number that a target holds, with at most a currency and a unit."""
-        text = readable(_final(target))
-        numbers = quantities(text, self.decimal_comma)
-        if len(numbers) != 1 or text[: numbers[0].start].strip(" $+"):
-            return None
-        return None if PART_AFTER.match(text, numbers[0].end) else numbers[0]
+
+def _target(target: str, notation: Notation) -> Quantity | None:
+    """The one number that a target holds, with at most a currency and a unit."""
+    text = readable(notation.in_english(_final(target)))
+    numbers = quantities(text)
+    if len(numbers) != 1 or text[: numbers[0].start].strip(" $+"):
+        return None
+    return None if PART_AFTER.match(text, numbers[0].end) else numbers[0]
 
 
 def _final(target: str) -> str:

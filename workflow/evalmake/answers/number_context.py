@@ -7,10 +7,11 @@ from itertools import pairwise
 from evalmake.answers import markup
 from evalmake.answers.graded import HEDGE, Found
 from evalmake.answers.quantities import Quantity, spell
+from evalmake.answers.vocabulary import SPACED, said
 
 EQUALS = re.compile(r"[=≈]|\bequals\b")
 OPERATOR = re.compile(r"[+×÷/·^]|(?<![a-z])[-x](?![a-z])|\b(?:times|plus|minus|divided by)\b")
-UNIT = r"[ $]*(?P<unit>(?:[^\W\d]|°)*?(?: [a-z]+)??)[ $]*"
+UNIT = rf"[ $]*(?P<unit>(?:[^\W\d]|[°€{SPACED}])*?(?: [a-z]+)??)[ $]*"
 RIVAL = re.compile(
     rf"{UNIT}[ ,.(]*(?:(?i:but it|though it) )?(?i:{markup.ALTERNATIVE.pattern})(?:\w ?= ?)?[ $]*"
 )
@@ -22,8 +23,8 @@ UNIT_SIZES = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604
 UNIT_SIZES |= {"month": 1, "year": 12, "cent": 1, "dollar": 100, "ounce": 1, "pound": 16}
 UNIT_SIZES |= {"inche": 1, "feet": 12, "yard": 36, "g": 1, "gram": 1, "kg": 1000, "ml": 1}
 UNIT_SIZES |= {"liter": 1000, "cm": 1, "m": 100, "meter": 100, "km": 10**5, "kilometer": 10**5}
-RANGE = re.compile(r"[ $]*(?:to|-|~|から|到|至)[ $]*")
-LISTED = re.compile(r"[ $]*(?:, ?|,? ?and |、)[ $]*")
+RANGE = re.compile(rf"[ $]*(?:to|-|~|{said('to')})[ $]*")
+LISTED = re.compile(rf"[ $]*(?:, ?|,? ?and |、|{said('and')})[ $]*")
 # A number that is only a part of an expression, a time of day or a ratio.
 PART_BEFORE = re.compile(r"(?:\\[a-z]+|√|sqrt|\d:|[\d)] ?[+×÷^/]|\d -|\w/)[ (\[]*$")
 PART_AFTER = re.compile(
@@ -31,9 +32,12 @@ PART_AFTER = re.compile(
     r"| (?:hours?|feet|minutes?)(?: and)? \d+ (?:min|inch|sec)"
 )
 BOUND = re.compile(r"\b(?:(?:more|less|fewer|greater) than|not) \$?$")
-COPULA = re.compile(r"(?:\b(?:is|are|was|were|be|total of)|[=≈:])(?: about| approximately)? ?\$?$")
+COPULA = re.compile(
+    rf"(?:\b(?:is|are|was|were|be|total of)|[=≈:]|{said('is')})(?: about| approximately)? ?\$?$"
+)
 CIRCUMSTANCE = re.compile(
     r"\b(?:in|for|after|over|per|on|from|with|among|across|during|within|by|at|every"
+    rf"|{said('during')}"
     r"|to|(?<!total )of"
     r"|that (?:are|is))(?P<known> (?:all|the|these|those|his|her|their|day|week|year)\b)*[ $]*$"
 )
@@ -63,11 +67,12 @@ def is_result(passage: str, number: Quantity) -> bool:
 
 
 def main_number(
-    sentence: str, numbers: Sequence[Quantity], results: Sequence[Quantity]
+    sentence: str, numbers: Sequence[Quantity], results: Sequence[Quantity], stated: bool
 ) -> Quantity:
     """The last number that is neither in an aside nor a circumstance of an earlier number.
 
     In "she earns $18 in 7 days", that is 18. `results` are what was last calculated before.
+    A sentence that is `stated` as the answer needs no other sign that 18 is the result.
     """
     asides = [range(*aside.span()) for aside in ASIDE.finditer(sentence)]
     kept = [each for each in numbers if not any(each.start in aside for aside in asides)]
@@ -85,6 +90,7 @@ def main_number(
             circumstance
             and (
                 circumstance["known"]
+                or (stated and not CIRCUMSTANCE.search(_preceding(sentence, rival)))
                 or any(each.value in calculated for each in earlier)
                 or (rival.money and not last.money)
                 or COPULA.search(_preceding(sentence, rival))

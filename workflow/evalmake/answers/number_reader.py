@@ -1,7 +1,6 @@
 """Decide which of a passage's numbers is the answer."""
 
 import re
-from dataclasses import dataclass
 
 from evalmake.answers import markup
 from evalmake.answers.graded import HEDGE, Found
@@ -17,34 +16,30 @@ from evalmake.answers.numerals import WORDS, english_value
 from evalmake.answers.quantities import Quantity, quantities, spell
 from evalmake.answers.reading import Reader
 from evalmake.answers.statements import Statement
+from evalmake.answers.vocabulary import said
 
 # What may stand between an announcement and its number.
 PREFIX = re.compile(
-    r"(?:[\s$\"'(\[<「+~≈]|\w{1,12} ?=|either|between|a total of|at least|at most|US|USD|EUR|Rs\.?"
-    r"|大?[约約]|およそ)*+"
+    r"(?:[\s$\"'(\[<「+~≈]|\w{1,12} ?=|either|between|a total of|at least|at most|US"
+    rf"|{said('about')})*+"
 )
 CLAUSE_END = re.compile(r", |\b(?:and|so|if|when)\b|(?<![-+×/=÷(x]) \(")
 LIST_ITEM = re.compile(r"^\W{0,4}(?:\d{1,2}[.)] |Step \d+)", re.MULTILINE)
-NO_ANSWER = re.compile(
-    r"\W*(?:unknown|undefined|unclear|impossible|indeterminate|no solution)\b", re.IGNORECASE
-)
+NO_ANSWER = re.compile(rf"\W*(?:that )?(?:there (?:is|are) )?{said('no_number')}")
 NUMBER_START = re.compile(rf"negative |minus |{WORDS.pattern}", WORDS.flags)
 NUMBER_WORD = re.compile(
     r"\b(?:is|are|be|was|were|has|have|had|gets?|needs?|with|of|takes) (?=[a-z])"
 )
 
 
-@dataclass(frozen=True)
 class NumberReader(Reader):
-    decimal_comma: bool = False
-
     def stated(self, statement: Statement) -> Found | None:
         passage = readable(statement.text)
         if statement.form == "box":
             passage = re.sub(r"^- ", "-", " ".join(passage.split()))
         sentence = markup.first_sentence(passage)
-        numbers = self._numbers(sentence)
-        if NO_ANSWER.match(sentence):
+        numbers = quantities(sentence)
+        if NO_ANSWER.match(sentence) or (not numbers and is_only_words(statement)):
             return Found(None, "not-a-number")
         if not numbers:
             return None
@@ -53,10 +48,10 @@ class NumberReader(Reader):
             return None
         direct = PREFIX.fullmatch(sentence[: numbers[0].start])
         brief = direct and len(sentence[numbers[0].end :].split()) <= 2
-        if statement.form == "label" and not brief and self._numbers(later):
+        if statement.form == "label" and not brief and quantities(later):
             return None  # The label heads a worked solution.
-        if statement.form == "aside":
-            alone = len(self._numbers(markup.before(markup.REASON, sentence))) == 1
+        if statement.form in ("aside", "after"):
+            alone = len(quantities(markup.before(markup.REASON, sentence))) == 1
             if not (direct and (alone or EQUALS.search(sentence))):
                 return None
         if direct or statement.form == "box":
@@ -71,7 +66,7 @@ class NumberReader(Reader):
             return None
         passage = readable(start)
         sentence = markup.before(markup.REASON, markup.first_sentence(passage))
-        numbers = self._numbers(sentence)
+        numbers = quantities(sentence)
         if len(numbers) != 1 or not re.fullmatch(r"[\s$\"(]*", sentence[: numbers[0].start]):
             return None
         number, later = numbers[0], passage.partition(sentence)[2]
@@ -81,7 +76,7 @@ class NumberReader(Reader):
         if (number.value == 1 and LIST_ITEM.match(passage)) or OPERATOR.match(later.strip()):
             return None
         # "16 eggs" may be a given. It is the answer if no calculation leads elsewhere.
-        results = [each.value for each in self._numbers(later) if is_result(later, each)]
+        results = [each.value for each in quantities(later) if is_result(later, each)]
         if (unit or sentence[0].isalpha()) and results and number.value not in results:
             return None
         return found_at(markup.first_sentence(passage), numbers, number, "opening")
@@ -99,9 +94,6 @@ class NumberReader(Reader):
                 return found
             final = False
         return None
-
-    def _numbers(self, passage: str) -> list[Quantity]:
-        return quantities(passage, self.decimal_comma)
 
     def _direct(self, sentence: str, numbers: list[Quantity], rule: str) -> Found:
         """The first number, or the result of the calculation that it starts."""
@@ -121,7 +113,7 @@ class NumberReader(Reader):
                 line_start = passage.rfind("\n", 0, span.start()) + 1
                 sentence = markup.sentences(readable(passage[line_start : span.end()]))[-1:]
                 later = readable(passage[span.end() :])
-                if self._numbers(later.removeprefix(markup.first_sentence(f"_{later}")[1:])):
+                if quantities(later.removeprefix(markup.first_sentence(f"_{later}")[1:])):
                     return None
                 rival = markup.ALTERNATIVE.match(later) or any(
                     self._sentence(each, "", rule) == HEDGE for each in sentence
@@ -130,11 +122,19 @@ class NumberReader(Reader):
         return None
 
     def _sentence(self, sentence: str, earlier: str, rule: str) -> Found | None:
-        numbers = [each for each in self._numbers(sentence) if not _is_pronoun(sentence, each)]
+        numbers = [each for each in quantities(sentence) if not _is_pronoun(sentence, each)]
         if not numbers:
             return None
-        results = [each for each in self._numbers(earlier) if is_result(earlier, each)]
-        return found_at(sentence, numbers, main_number(sentence, numbers, results[-1:]), rule)
+        results = [each for each in quantities(earlier) if is_result(earlier, each)]
+        number = main_number(sentence, numbers, results[-1:], stated=rule == "stated")
+        return found_at(sentence, numbers, number, rule)
+
+
+def is_only_words(statement: Statement) -> bool:
+    """Whether a label gives a few words and no number, as "Answer: any multiple" does."""
+    words = markup.first_sentence(markup.prose(statement.text))
+    has_number = re.search(rf"[\d\\$]|\b(?:{WORDS.pattern})", statement.text, WORDS.flags)
+    return statement.labelled and 0 < len(words.split()) <= 6 and not has_number
 
 
 def _in_words(sentence: str, final: bool, alone: bool) -> Found | None:

@@ -1,7 +1,10 @@
-"""Numbers written in English words, or in Chinese and Japanese numerals."""
+"""Numbers written with words: English ones, Han numerals, and the scale words of any language."""
 
 import re
+from collections.abc import Iterable
 from fractions import Fraction
+
+from evalmake.answers import vocabulary
 
 SMALL = {
     word: value
@@ -15,7 +18,7 @@ SMALL = {
 }
 TENS = {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
 TENS |= {"sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
-SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+SCALES = vocabulary.scales("scales", "en")
 PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
 
@@ -34,9 +37,10 @@ WORDS = re.compile(
 
 DIGITS = {digit: value for value, digit in enumerate("零一二三四五六七八九")}
 DIGITS |= {"〇": 0, "两": 2, "兩": 2}
-PLACES = {"十": 10, "百": 100, "千": 1000}
-MYRIADS = {"万": 10**4, "萬": 10**4, "億": 10**8, "亿": 10**8, "兆": 10**12}
-HAN = "".join([*DIGITS, *PLACES, *MYRIADS])
+ANY_SCALES = vocabulary.scales("scales")
+SCALE = rf"(?!{vocabulary.said('not_scales')}){vocabulary.any_of(ANY_SCALES)}"
+HAN_SCALES = "".join(word for word in ANY_SCALES if "一" <= word <= "鿿")
+HAN = "".join(DIGITS) + HAN_SCALES
 
 
 def english_value(words: re.Match[str]) -> Fraction:
@@ -51,28 +55,34 @@ def english_value(words: re.Match[str]) -> Fraction:
     return -value if words["sign"] else value
 
 
-def _whole(words: str) -> int:
-    total = group = 0
-    for word in re.findall(r"[a-z]+", words.lower()):
-        if word == "hundred":
-            group = (group or 1) * 100
-        elif word in SCALES:
-            total, group = total + (group or 1) * SCALES[word], 0
-        else:
-            group += SMALL.get(word, 0) + TENS.get(word, 0)
-    return total + group
+def _whole(words: str) -> Fraction:
+    values = SMALL | TENS
+    return compound_value(
+        word if word in SCALES else Fraction(values[word])
+        for word in re.findall(r"[a-z]+", words.lower())
+        if word in SCALES or word in values
+    )
 
 
 def han_value(numeral: str) -> Fraction:
-    """The value of 三百二十, 二〇二四, 三点五 or 1万2000."""
-    numeral = "".join(str(DIGITS.get(sign, sign)) for sign in numeral)
-    total = group = pending = Fraction(0)
-    for token in re.findall(r"\d+(?:\.\d+)?|[^,.]", numeral.replace("点", ".").replace(",", "")):
-        if token in PLACES:
-            group, pending = group + (pending or 1) * PLACES[token], Fraction(0)
-        elif token in MYRIADS:
-            total += (group + pending or 1) * MYRIADS[token]
-            group = pending = Fraction(0)
-        else:
-            pending = Fraction(token)
-    return total + group + pending
+    """The value of 三百二十, 二〇二四 or 三点五."""
+    numeral = "".join(str(DIGITS.get(sign, sign)) for sign in numeral).replace("点", ".")
+    tokens = re.findall(r"\d+(?:\.\d+)?|[^.]", numeral)
+    return compound_value(token if token in ANY_SCALES else Fraction(token) for token in tokens)
+
+
+def compound_value(tokens: Iterable[Fraction | str]) -> Fraction:
+    """The value of numbers and scale words in a row, as in "1억 2천만" or "2 lakh 50 thousand".
+
+    A scale word multiplies all that precedes it, back to a larger scale word.
+    """
+    terms: list[tuple[Fraction, int]] = []  # each with the scale that made it
+    for token in tokens:
+        if isinstance(token, Fraction):
+            terms.append((token, 1))
+            continue
+        scale, smaller = ANY_SCALES[vocabulary.caseless(token)], []
+        while terms and terms[-1][1] < scale:
+            smaller.append(terms.pop()[0])
+        terms.append((sum(smaller, Fraction(0 if smaller else 1)) * scale, scale))
+    return sum((value for value, _ in terms), Fraction(0))

@@ -6,16 +6,36 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from evalmake.answers import markup
+from evalmake.answers.vocabulary import LATIN, SPACED, entries, said
 
+NAMED = rf"(?:{said('the')} ?)?{said('option')}:? ?"
 LETTER = re.compile(
-    r"[\"'「]?(?P<named>(?i:(?:the )?(?:option|choice|letter|answer)s?):? |选项|選択肢)?[\"']?"
+    rf"[\"'「]?(?P<named>(?i:(?:the )?(?:option|choice|letter|answer)s?):? |{NAMED}"
+    rf"|(?=[a-z]){said('the')} (?=[A-Z]\W*$))?[\"']?"
     r"(?:[(\[【<] ?(?P<enclosed>[A-Za-z])(?: ?[)\]】>]|(?=[,:.] ))"
-    r"|(?P<bare>[A-Za-z])(?![A-Za-z0-9+^=_]|['.-][A-Za-z]|\. coli| ?[=×])[)\"'」]?)"
+    rf"|(?P<bare>[A-Za-z])(?:(?={said('ending')})"
+    rf"|(?![{LATIN}0-9+^=_]|['.-][{LATIN}]|\. coli| ?[=×]))"
+    r"[)\"'」]?)"
+)
+NATIVE_LETTERS = {
+    native: latin
+    for alphabets in entries("letters")
+    for alphabet in alphabets
+    for native, latin in zip(alphabet.split(), ascii_uppercase, strict=False)
+} | dict(zip("①②③④⑤⑥⑦⑧⑨⑩", ascii_uppercase, strict=False))
+_AS_LATIN = NATIVE_LETTERS | {k: v for table in entries("lookalikes") for k, v in table.items()}
+# Many are words too, so one is a label only after "option", or where its clause ends.
+NATIVE_LABEL = re.compile(
+    rf"(?:(?P<named>{said('option')} ?)|(?<![\w{SPACED}ก-๛])(?<!\d )"
+    r"|(?<=[はが])|(?=[①-⑩])(?<![①-⑩]))"
+    rf"(?P<letter>{'|'.join(sorted(_AS_LATIN, key=len, reverse=True))})"
+    rf"(?:(?<=[①-⑩])(?![①-⑩])|(?(named)(?![\w{SPACED}ก-๛])"
+    rf"|(?= ?(?:$|[-).,:;\n。、]|{said('or', 'because', 'ending', 'is', 'right', 'wrong')}))))"
 )
 # After "A", "I" or a small letter, these show that it is a label, not an article or a pronoun.
 AFTER_LABEL = re.compile(
     r" ?(?:$|[^ A-Za-z0-9\"'])| (?:because|since|as|is|and|or|but|which|with|for|if|given|based|due"
-    r"|here|seems|though|although)\b"
+    rf"|here|seems|though|although)\b|(?<=[AI]) {said('because', 'or', 'is', 'right', 'wrong')}"
 )
 
 
@@ -30,8 +50,11 @@ class Mention:
 
 
 def wording(passage: str) -> str:
-    """A passage as it is compared with the options: plain, and without digit grouping."""
-    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", markup.prose(passage))
+    """A passage as it is compared with the options: plain, with Latin labels, digits ungrouped."""
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", markup.prose(passage))
+    if text.isascii():
+        return text
+    return NATIVE_LABEL.sub(lambda label: (label["named"] or "") + _AS_LATIN[label["letter"]], text)
 
 
 class Options:
@@ -83,7 +106,7 @@ class Options:
     def within(self, sentence: str) -> list[Mention]:
         """Every mention in a sentence."""
         found: list[Mention] = []
-        for start in re.finditer(r"(?<![A-Za-z0-9.'/°-])\S", sentence):
+        for start in re.finditer(rf"(?<![{LATIN}0-9.'/°-])\S", sentence):
             passed = found and start.start() < found[-1].end
             if not passed and (mention := self.at(sentence, start.start())):
                 found.append(mention)
@@ -92,7 +115,7 @@ class Options:
 
 ARTICLE = re.compile(r"[\"'「]?(?:(?:the|an?) )?", re.IGNORECASE)
 SAME_WORD = re.compile(
-    r"(?<=[A-Za-z0-9])(?:[A-Za-z0-9]|-[A-Za-z])|(?<=\d)(?:[.,/:]\d|[\^²³√π]| ?[×+] ?\d)"
+    rf"(?<=[{SPACED}0-9])(?:[{SPACED}0-9]|-[A-Za-z])|(?<=\d)(?:[.,/:]\d|[\^²³√π]| ?[×+] ?\d)"
 )
 
 

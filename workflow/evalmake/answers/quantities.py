@@ -5,39 +5,41 @@ import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
 
-from evalmake.answers.numerals import HAN, SCALES, WORDS, english_value, han_value
+from evalmake.answers.markup import NOT_MID_WORD
+from evalmake.answers.notation import DECIMAL, decimal_value
+from evalmake.answers.numerals import HAN, SCALE, WORDS, compound_value, english_value, han_value
+from evalmake.answers.vocabulary import any_of, caseless, said, scales
 
 # Python refuses to print an integer of more than 4,300 digits.
 MOST_DIGITS = 1000
-CURRENCY = r"[$€£¥₹₩]"
+CURRENCY = r"[$€£¥₹₩₽₺₦৳฿]"
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 EXPONENT = r"\^[{(]?[-+]?\d++(?!\.\d|/)[})]?|[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]++"
+SCALES_BEFORE = scales("scales_before")
 
-
-def _number(group: str, point: str) -> re.Pattern[str]:
-    whole = (
-        rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}})+|(?:{group}\d\d)+{group}\d{{3}}"
-        rf"|(?:[ ']\d{{3}})+(?![-/]))(?!\d)|\d++"
-    )
-    decimal = rf"(?:{whole})(?:{point}\d++)?|(?<![\w.]){point}\d++"
-    han = rf"[{HAN}](?:[{HAN}]|点(?=[{HAN}])){{0,40}}"
-    return re.compile(
-        r"(?![A-Za-lo-z ])"  # Nothing below starts so, and most of a text does.
-        rf"(?P<sign>(?<![0-9A-Za-z)%}}-])-|\bnegative |^minus |マイナス|[负負])?"
-        rf"(?P<currency>{CURRENCY} ?)?(?P<inner_sign>(?<={CURRENCY})-)?(?<![A-Za-z\d_^])(?:"
-        rf"(?P<parts>\d++|{han})分[の之](?P<taken>\d++|{han})"
-        rf"|(?P<han>(?:(?:{decimal}) ?[十百千万萬億亿兆]{{1,2}}(?![米克瓦卡])){{1,6}}"
-        rf"(?:{whole})?|{han})"
-        rf"|(?:(?P<integer>\d++) ?)?(?P<vulgar>[¼-¾⅐-⅞])"
-        rf"|(?:(?P<mixed>\d++) (?:and )?(?=\d{{1,2}}/\d))?(?P<digits>{decimal})"
-        rf"(?: ?/ ?(?P<divisor>-?(?:{decimal}))"
-        rf"|[eE](?P<e>[-+]?\d++)| ?[×x·] ?10(?P<tens>{EXPONENT})|(?P<power>{EXPONENT})|:00\b)?"
-        rf")(?P<half> and a half)?(?P<scale>(?: (?i:{'|'.join(SCALES)})\b){{1,2}}|(?:[kKMB]|bn)\b)?"
-    )
-
-
-NUMBER = {False: _number(",", r"\."), True: _number(r"\.", ",")}
-PERCENT = re.compile(r" ?(?:%|per ?cent\b|パーセント)")
+_HAN = rf"[{HAN}](?:(?!{said('not_scales')})[{HAN}]|点(?=[{HAN}])){{0,40}}"
+# After a scale word come smaller terms. Where words are spaced, a bare one needs three digits.
+_SCALED = (
+    rf"(?:(?: ?{SCALE}){{1,3}}(?:\.?(?: و ?| )?(?:{DECIMAL})(?= ?{SCALE}))?){{1,6}}"
+    rf"(?:(?<=[一-힣]) ?(?:{DECIMAL})| (?:و ?)?\d{{3}}(?![.,]?\d))?"
+)
+NUMBER = re.compile(
+    rf"(?! ){NOT_MID_WORD}"  # Nothing below starts so, and most of a text does.
+    rf"(?P<sign>(?<![0-9A-Za-z)%}}-])-|\bnegative |^minus "
+    rf"|(?:^|(?=[ァ-힣])){said('minus')} ?)?"
+    rf"(?P<currency>(?:{said('currency')}|{CURRENCY}) ?)?(?P<inner_sign>(?<={CURRENCY})-)?"
+    rf"(?:(?P<scale_before>{any_of(SCALES_BEFORE)}) )?(?(currency)|(?<![A-Za-z\d_^]))(?:"
+    rf"(?P<parts>\d++|{_HAN})分[の之](?P<taken>\d++|{_HAN})|(?P<han>{_HAN})"
+    rf"|(?:(?P<integer>\d++) ?)?(?P<vulgar>[¼-¾⅐-⅞])"
+    rf"|(?:(?P<mixed>\d++) (?:and )?(?=\d{{1,2}}/\d))?(?P<digits>{DECIMAL})"
+    rf"(?: ?/ ?(?P<divisor>-?(?:{DECIMAL}))"
+    rf"|[eE](?P<e>[-+]?\d++)| ?[×x·] ?10(?P<tens>{EXPONENT})|(?P<power>{EXPONENT})|:00\b)?"
+    rf")(?P<half> and a half)?(?:(?P<scaled>{_SCALED})|(?P<suffix>[kKMB]|bn)\b)?"
+)
+TERM = re.compile(rf"({SCALE})|(?=\d)(?:{DECIMAL})")
+PERCENT = re.compile(rf" ?(?:%|{said('percent')})")
+COUNTED = re.compile(rf"\W|$|{said('ending', 'counters', 'not_scales')}")
+MONEY_AFTER = re.compile(rf" ?(?!\$){CURRENCY}(?! ?\d)")
 SUFFIXES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 
 
@@ -52,17 +54,17 @@ class Quantity:
     money: bool = False
 
 
-def quantities(passage: str, decimal_comma: bool = False) -> list[Quantity]:
+def quantities(passage: str) -> list[Quantity]:
     """The numbers in digits or numerals. Words count only at the start, as "one" is so common."""
     found = []
     if words := WORDS.match(passage):
         found.append(_quantity(english_value(words), words))
-    for match in NUMBER[decimal_comma].finditer(passage):
+    for match in NUMBER.finditer(passage):
         # A lone 一 or 千 inside a sentence is more often part of a word, as in 一共 or 千克.
         if match["han"] and len(match["han"]) == 1 and not _is_counted(match):
             continue
         try:
-            value = _value(match, decimal_comma)
+            value = _value(match)
         except (ValueError, ZeroDivisionError):
             value = None
         found.append(_quantity(value, match))
@@ -71,22 +73,18 @@ def quantities(passage: str, decimal_comma: bool = False) -> list[Quantity]:
 
 def _is_counted(match: re.Match[str]) -> bool:
     after = match.string[match.end() :]
-    return bool(re.match(r"\W|$|です|[个個人本只元円歳岁枚匹倍つ]", after)) and not re.match(
+    return bool(COUNTED.match(after)) and not re.match(
         r"[千万百]|一个", match[0] + after[: 1 if match.start() else 0]
     )
 
 
 def _quantity(value: Fraction | None, match: re.Match[str]) -> Quantity:
     percent = PERCENT.match(match.string, match.end())
-    money = bool(match.groupdict().get("currency"))
+    money = bool(match.groupdict().get("currency") or MONEY_AFTER.match(match.string, match.end()))
     return Quantity(value, match.start(), (percent or match).end(), bool(percent), money)
 
 
-def _value(match: re.Match[str], decimal_comma: bool) -> Fraction:
-    def decimal(written: str) -> Fraction:
-        digits = re.sub(r"[. ']" if decimal_comma else r"[, ']", "", written)
-        return Fraction(digits.replace(",", "."))
-
+def _value(match: re.Match[str]) -> Fraction:
     if len(match[0]) > MOST_DIGITS:
         raise ValueError("too many digits")
     if match[0].isdecimal():
@@ -94,14 +92,15 @@ def _value(match: re.Match[str], decimal_comma: bool) -> Fraction:
     if match["parts"]:
         value = han_value(match["taken"]) / han_value(match["parts"])
     elif match["han"]:
-        value = han_value(re.sub(r"[ ']", "", match["han"]))
+        value = han_value(match["han"])
     elif match["vulgar"]:
         share = Fraction(unicodedata.numeric(match["vulgar"])).limit_denominator(10)
         value = int(match["integer"] or 0) + share
     else:
-        value = decimal(match["digits"])
+        value = decimal_value(match["digits"])
         if match["divisor"]:
-            value = value / decimal(match["divisor"])
+            value /= decimal_value(match["divisor"].lstrip("-"))
+            value *= -1 if match["divisor"].startswith("-") else 1
         if match["mixed"]:
             value += int(match["mixed"])
         if match["power"]:
@@ -110,9 +109,13 @@ def _value(match: re.Match[str], decimal_comma: bool) -> Fraction:
             value *= _power(Fraction(10), exponent)
     if match["half"]:
         value += Fraction(1, 2)
-    for scale in (match["scale"] or "").lower().split():
-        # Without a currency sign, 300K is a temperature.
-        value *= SCALES.get(scale) or (SUFFIXES[scale] if match["currency"] else 1)
+    if match["scaled"]:
+        terms = (term[1] or decimal_value(term[0]) for term in TERM.finditer(match["scaled"]))
+        value = compound_value([value, *terms])
+    if match["scale_before"]:
+        value *= SCALES_BEFORE[caseless(match["scale_before"])]
+    if match["suffix"] and match["currency"]:  # Without a currency sign, 300K is a temperature.
+        value *= SUFFIXES[match["suffix"].lower()]
     return -value if match["sign"] or match["inner_sign"] else value
 
 

@@ -7,9 +7,11 @@ from typing import Protocol
 from evalmake.answers import discourse
 from evalmake.answers.graded import Found
 from evalmake.answers.statements import Statement, statements
+from evalmake.answers.vocabulary import said
 
 LEAD_IN = re.compile(
-    r"(?:[\s:,、=≈→👉✅]|~(?!~)|\.\.\.|…|[•#]++ |- (?!\d)|[*_]++(?=[\s:])"
+    rf"(?:{said('so', 'about')}(?=[ ,:])|— "
+    r"|[\s:,、=≈→👉✅]|~(?!~)|\.\.\.|…|[•#]++ |- (?!\d)|[*_]++(?=[\s:])"
     r"|[>}]++(?=[\s:])(?! *(?:[\])}>.]|$))"
     r"|(?:therefore|thus|hence|then|clearly|simply|just|indeed|actually|still|definitely|obviously"
     r"|probably|most likely|likely|exactly|approximately|roughly|about|around|equal to|going to be"
@@ -18,11 +20,17 @@ LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 DENIAL = re.compile(
-    r"[*_]*(?:not|n't|never|can ?not be|can't be)\b(?![*_ ]*(?:true|false))[*_]*|不是(?=[^,。\s])",
+    rf"[*_]*(?!{said('no_number')})(?:not|n't|never|can ?not be|can't be)\b"
+    r"(?![*_ ]*(?:true|false))[*_]*"
+    rf"|{said('not')}(?= ?[^,.。\s])",
     re.IGNORECASE,
 )
-INSTEAD = re.compile(r"\b(?:but(?: rather)?|it's|it is|rather|instead)\b|而是", re.IGNORECASE)
-JAPANESE_DENIAL = re.compile(r"([^\n。]{1,30}?)(?:ではなく|ではありません|ではない)て?")
+INSTEAD = re.compile(
+    rf"\b(?:but(?: rather)?|it's|it is|rather|instead)\b|{said('instead')}", re.IGNORECASE
+)
+DENIAL_AFTER = re.compile(
+    rf"([^\s。、]{{1,30}}?)(?<![.,]) ?{said('not_after')}(?:,? {said('instead')})?"
+)
 # What is said about an answer, in the place where the answer would stand.
 REMARK = re.compile(
     r"[*_]*(?:(?:in)?correct|right|wrong|reasonable|consistent|verified|confirmed|unique|supported"
@@ -102,7 +110,7 @@ def _affirmed(statement: Statement, reader: Reader, denied: set[str]) -> Found |
     passage = _without_lead_in(statement.text)
     if denial := DENIAL.match(passage):
         refused, *instead = INSTEAD.split(passage[denial.end() :].partition("\n")[0], maxsplit=1)
-    elif denial := JAPANESE_DENIAL.match(passage):
+    elif denial := DENIAL_AFTER.match(passage):
         refused, instead = denial[1], [passage[denial.end() :]]
     else:
         return None if REMARK.match(passage) else part(passage)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evalmake.answers.markup import NOT_MID_WORD
+from evalmake.answers.vocabulary import SPACED, any_of, entries, languages, said, words
 
 # Reading a bounded passage at a bounded number of places keeps time linear in any response.
 PASSAGE_CHARS = 600
 BOX_CHARS = 2000
 MOST_PLACES = 100
 
-Form = Literal["box", "claim", "label", "aside"]
+Form = Literal["box", "claim", "label", "aside", "after"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +22,17 @@ class Statement:
     """The passage that should open with an answer, and how it was announced.
 
     A claim ("the answer is") promises an answer. A label ("Answer:") may instead head a whole
-    solution. An aside ("wait, it's") counts only if it holds an answer and little else.
-    A `conditional` one says what the answer would be in some other case.
+    solution. An aside ("wait, it's") counts only if it holds an answer and little else, and
+    so does a passage whose announcement comes after it ("... is the answer").
+    A `conditional` one stands in parentheses, or says what the answer would be in some other
+    case. A `labelled` one follows a colon.
     """
 
     text: str
     form: Form
     start: int
     conditional: bool = False
+    labelled: bool = False
 
     @property
     def rule(self) -> str:
@@ -44,23 +48,37 @@ ABOUT = (
     r"(?: (?:to|for|of|in|here|choice|option|letter)\b[^\n.:=]{0,80}?|, \w{1,12},| \(\w{1,12}\))??"
 )
 VERB = r"(?:is|are|(?:would|should|must|will|has to|seems to|appears to) be|remains|becomes|equals)"
+# A word between the answer's name and its verb, as in "la respuesta correcta es".
+BETWEEN = rf"(?: (?!{said('not', 'not_after', 'wrong')})[{SPACED}]{{2,20}})"
+# The longest name is taken whole, so that one language's verb cannot follow part of it.
+NAME = rf"(?>{said('answer')})"
+FINAL = rf"(?: {said('final', 'right')}){{0,2}}"
+UNLINKED = any_of(
+    word
+    for code, own in languages().items()
+    if own.get("omits_is")
+    for word in words("answer", code)
+)
+_LETTERS = "|".join(letter for each in entries("letters") for letter in " ".join(each).split())
+ANSWER_AHEAD = (
+    rf"(?=[ *]{{1,4}}(?:— |[-$\\(₹৳]{{0,2}}\d|[$\\]|\(?(?-i:[A-Z]|{_LETTERS})(?![\w{SPACED}])))"
+)
 MARKER = re.compile(
     rf"{NOT_MID_WORD}(?:"
     rf"(?P<claim>\b{NOUN}{GAP}{ABOUT}{GAP}(?:\b{VERB}(?:\b|(?=n't))|(?=can ?not be|can't be))"
-    rf"|\bfinal answer{GAP}[:=\n-]|<answer>|\b(?:respuesta|réponse|antwort|resposta|risposta)"
-    r"(?: \w{1,10})? (?:es(?: la)?|est(?: la)?|ist|lautet|é|è)\b"
-    r"|(?:答え|正解|正答|解答|回答|答|(?:適切|正しい)な?(?:選択肢|もの|の))(?:は|としては)"
-    r"|(?:答案|正确选项|正確選項|最终结果)(?:应该?|應該?|就)?"
-    r"(?:[是为為选選]|(?=不是))|(?:故|所以|因此|应该?|本题)[选選]择?|(?:정답|답)은)"
-    rf"|(?P<label>\b(?:{NOUN}|ans|final_answer|respuesta|réponse|antwort|resposta|ответ)"
-    rf"(?: \([\w ]{{1,20}}\))?{GAP}(?:[:=→]|- )|^[#* ]{{0,8}}answer{GAP}$"
-    rf"|(?:答え|正解|正答|解答|回答|答案|答|정답){GAP}[:】]|答え(?= ))"
+    rf"|\bfinal answer{GAP}[:=\n-]|<answer>|{said('announces')}(?![ *]*[.。])"
+    rf"|{NAME}{BETWEEN}{{0,4}}?{GAP}(?:{said('is')}|(?={said('not')}))|{UNLINKED}{FINAL}{ANSWER_AHEAD})"
+    rf"|(?P<label>\b(?:{NOUN}|ans|final_answer)"
+    rf"(?: \([\w ]{{1,20}}\))?{GAP}(?:[:=→]|- )"
+    rf"|^[#* ]{{0,8}}(?:answer|(?:\w{{1,12}} )?{NAME}{FINAL}){GAP}$"
+    rf"|{NAME}{FINAL}{GAP}(?:[:=→】—]|- ))"
     r"|(?P<hashes>(?<!#)####(?!#))"
     r"|(?P<aside>\b(?:wait|actually|sorry|oops|correction|on reflection|on second thought|mistake)"
     r"\b[^\n]{0,60}?\b(?:it's|it is|should be|must be|I meant?|make that)\b|\bcorrection:"
     r"|\bI(?:'ll|'d| will| would)? (?:choose|pick|select|go with|say)\b)"
     r"|(?P<after> (?:is|must be|would be) (?:the|my|our) (?:(?:final|correct|right|best) )?answer\b"
-    r"| is the (?:correct|right|best) (?:option|choice|one)\b|が(?:正解|答え)))",
+    r"| is the (?:correct|right|best|closest) (?:option|choice|one)\b"
+    rf"|(?<=[^\s,.:]) ?{said('announced')}(?!{FINAL}{GAP}(?:[:—-]|{said('is')})|{ANSWER_AHEAD})))",
     re.IGNORECASE | re.MULTILINE,
 )
 # Words before a marker which show that the answer is only supposed, or is someone else's.
@@ -69,12 +87,16 @@ UNMEANT = re.compile(
     r" (?:think|say|guess|assume|believe))(?: that)? (?:the|my|our)(?: final| correct)?"
     r"|(?:check|checking|verify|verifying|test|testing) (?:the|my|our|this)"
     r"|wrong|incorrect|common|tempting|naive|previous|earlier|initial|original|your|their|his|her"
-    r"|\w(?<!\bit)(?<!that)(?<!here)'s) [*_]*$|(?:如果|假设|もし)\w{0,2}$",
+    r"|\w(?<!\bit)(?<!that)(?<!here)'s) [*_]*$"
+    rf"|{said('if')}(?: {said('the')} ?| |\w{{0,2}})$|{said('wrong')}[ 的]?$",
     re.IGNORECASE,
 )
 CONDITION = re.compile(r"\b(?:if|had|otherwise|without|unless)\b(?:[^.\n]|\.\d)*$", re.IGNORECASE)
+OPEN_PARENTHESIS = re.compile(r"(?<!\S)\([^\W\d]{2}(?:[^()\n]|\([^()\n]*\))*$")
 JSON_VALUE = re.compile(r' ?(?:"((?:[^"\\\n]|\\.)*)"|([\w.+-]+))(?=,\s*"|\s*\})')
-CLAUSE_START = re.compile(r"\n|[.!?:,;] |[。、]|\b(?:so|therefore|thus|hence|but|means)\b", re.I)
+CLAUSE_START = re.compile(
+    rf"\n|[.!?:,;] |[。、]|,(?!\d)|\b(?:so|therefore|thus|hence|but|means)\b|{said('so')}", re.I
+)
 BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-z]) {0,3}|\bboxed(?=\{)")
 BRACE = re.compile(r"\\.|[{}]")
 
@@ -89,8 +111,10 @@ def _marked(text: str) -> Iterator[Statement]:
         start, end = marker.span()
         earlier = text[max(0, start - 100) : start]
         passage = text[end : end + PASSAGE_CHARS].partition("</answer>")[0]
+        in_parentheses = bool(OPEN_PARENTHESIS.search(earlier))
         if marker["after"]:
-            yield Statement(CLAUSE_START.split(earlier)[-1], "aside", start)
+            conditional = in_parentheses or bool(CONDITION.search(earlier))
+            yield Statement(CLAUSE_START.split(earlier)[-1], "after", start, conditional)
         elif marker["hashes"]:
             # Markdown headings start the same way, but have words, and text under them.
             line, _, below = passage.partition("\n")
@@ -101,10 +125,10 @@ def _marked(text: str) -> Iterator[Statement]:
         elif not UNMEANT.search(earlier):
             if marker[0].endswith('":') and (value := JSON_VALUE.match(passage)):
                 passage = (value[1] or value[2] or "").replace("\\\\", "\\")
-            conditional = "would be" in marker[0] and bool(
-                CONDITION.search(earlier) or re.match(r"[^.\n]* if ", passage)
-            )
-            yield Statement(passage, "claim" if marker["claim"] else "label", start, conditional)
+            supposed = CONDITION.search(earlier) or re.match(r"[^.\n]* if ", passage)
+            conditional = in_parentheses or ("would be" in marker[0] and bool(supposed))
+            form: Form = "claim" if marker["claim"] else "label"
+            yield Statement(passage, form, start, conditional, marker[0].endswith(":"))
 
 
 def boxes(text: str) -> Iterator[Statement]:

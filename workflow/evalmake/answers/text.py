@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from evalmake.answers.boolean import BooleanGrader
 from evalmake.answers.choice import ChoiceGrader
@@ -13,21 +14,26 @@ from evalmake.answers.statements import PASSAGE_CHARS
 from evalmake.answers.text_reader import TextReader, normalise
 from evalmake.errors import EvalmakeError
 
-# A benchmark such as BBH mixes these kinds of target with words, under one scorer.
-KINDS: dict[str, Grader] = {
-    r"\([A-Z]\)": ChoiceGrader(),
-    r"(?i:yes|no|true|false)": BooleanGrader(),
-    r"0|-?[1-9]\d{0,99}": NumberGrader(),
-}
 
-
+@dataclass(frozen=True)
 class TextGrader(Grader):
     """The whole answer has to equal a target: to mention one is not enough."""
+
+    language: str | None = None
+
+    @cached_property
+    def _kinds(self) -> dict[str, Grader]:
+        """A benchmark such as BBH mixes these kinds of target with words, under one scorer."""
+        return {
+            r"\([A-Z]\)": ChoiceGrader(),
+            r"(?i:yes|no|true|false)": BooleanGrader(),
+            r"0|-?[1-9]\d{0,99}": NumberGrader(language=self.language),
+        }
 
     def grade(
         self, text: str, targets: Sequence[str], choices: Sequence[str], truncated: bool = False
     ) -> Graded:
-        for pattern, special in KINDS.items():
+        for pattern, special in self._kinds.items():
             if targets and all(re.fullmatch(pattern, target.strip()) for target in targets):
                 graded = special.grade(text, targets, choices, truncated)
                 if graded.extracted and targets[0].strip().lower() in ("true", "false"):

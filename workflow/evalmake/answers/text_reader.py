@@ -8,18 +8,22 @@ from evalmake.answers import discourse, markup
 from evalmake.answers.graded import HEDGE, Found
 from evalmake.answers.reading import Reader
 from evalmake.answers.statements import PASSAGE_CHARS, Statement
+from evalmake.answers.vocabulary import said
 
 EXPLANATION = re.compile(
     r",? \b(?:because|since)\b"
     r"|, (?:which|who|where|as|not|but|though|although|the|an?|it|located)\b"
-    r"| \((?!\W)| - |—|; |です|である|でした|,(?:因为|它)"
+    rf"| \((?!\W)| - |—|; | ?{said('ending')}|,? ?{said('because')}|,它"
 )
 COPULA = re.compile(r"\b(?:is|are|was|were|[Ii]t's|I meant)\b:? |は、?|是")
 # What may stand between a copula and the answer: "was written by", "is clearly".
 FILLER = re.compile(r"(?:[a-z]+ly )?(?:called |named |known as |(?:[a-z]+ )?(?:by|in|at|on) )?")
 PREDICATE = re.compile(r" (?:(?:is|are|was|were) the|wrote|won|[a-z]+ed (?:it|the))\b")
 QUOTED = re.compile(r"\"([^\"]+)\"|「([^」]+)」|『([^』]+)』|《([^》]+)》")
-RIVAL = re.compile(r"\S (?:or|Or) \S|\((?:or|maybe) |(?:could|might) also be|または|或者")
+RIVAL = re.compile(
+    rf"\S (?:or|Or|(?![A-Z]){said('or')}) \S|\((?:or|maybe) |(?:could|might) also be"
+    rf"|(?=[ぁ-鿿]{{2}})(?!か){said('or')}"
+)
 CONNECTIVE = re.compile(r"(?:i|first|so|therefore|thus|hence|however|yes|no|step \d+)\b")
 LIST = re.compile(r"(?:(?:^|\n) *(?:\d{1,3}[.)]|[-*•]) [^\n]{1,40}(?=\n|$)){2,}")
 BULLET = re.compile(r"^ *(?:\d{1,3}[.)]|[-*•]) ", re.MULTILINE)
@@ -54,7 +58,7 @@ class TextReader(Reader):
         found = self._phrase(statement.text, statement.rule)
         if not found or found.value is None or found.value in self.wanted:
             return found
-        if statement.form == "aside" and len(found.value.split()) > 3:
+        if statement.form in ("aside", "after") and len(found.value.split()) > 3:
             return None
         if statement.form == "label":
             heading = discourse.PREAMBLE.match(statement.text)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evalmake.config.sampling import Reasoning, Sampling
 from evalmake.config.scorers import FUNCTION, NO_TARGET, Kind, Scorer
@@ -12,6 +12,27 @@ from evalmake.user_code import function_file
 
 Mode = Literal["completion", "qa", "chat"]
 Export = Literal["messages", "correct", "pairs"]
+
+
+def _norwegian(tag: Any) -> Any:
+    """YAML 1.1 reads the tag `no` as false."""
+    return "no" if tag is False else tag
+
+
+def _known_language(tag: str) -> str:
+    """Return Babel's name for a tag such as de, de-CH or pt_BR."""
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return str(Locale.parse(tag.replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        raise ValueError(
+            f"unknown language '{tag}'. Give its code, with a region if that matters, "
+            "such as de, ja, de-CH or pt-BR"
+        ) from None
+
+
+Language = Annotated[str, BeforeValidator(_norwegian), AfterValidator(_known_language)]
 
 
 class Message(Section):
@@ -88,6 +109,7 @@ class About(Section):
 class Task(ItemSettings, PromptSettings, About):
     extends: str | None = None
     delimiter: str = " "
+    language: Language | None = None
     references: Location | None = None  # pfgen's
     export: Annotated[list[Export], BeforeValidator(listed)] = Field(default_factory=list)
     scorer: Annotated[list[Scorer], BeforeValidator(listed), Field(min_length=1)]

@@ -62,7 +62,9 @@ def external_settings(model: Model, name: str, task: Task) -> dict[str, Any]:
 def score_settings(model: Model, task: Task) -> dict[str, Any]:
     tags = model.reasoning or task.reasoning or Reasoning()
     code = [Path(file) for key, file in task.functions().items() if key != "transform"]
-    own = {"pfgen": {"mode": prompt_settings(model, task).mode}}
+    own: dict[str, dict[str, Any]] = {"pfgen": {"mode": prompt_settings(model, task).mode}}
+    if task.language:
+        own |= {name: {"language": task.language} for name in ("number", "math", "text")}
     return {
         "scorers": [
             {"name": s.name, "title": s.title, "options": s.options | own.get(s.name, {})}

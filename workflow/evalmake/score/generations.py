@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from evalmake.answers import after_reasoning
+from evalmake.answers.graded import TWO_READINGS_RULE
 from evalmake.collect.responses import LOGPROBS
 from evalmake.score.samples import SAMPLES
 from evalmake.score.scorer import Metric, Scored, TextScorer
@@ -39,6 +40,7 @@ class GenerationScorer:
     ) -> None:
         """`n` is the fewest samples that any item has. `decoding` made the responses."""
         self._tags = tags
+        self._two_readings = 0
         self._recorded = dict(LOGPROBS) if "logprobs" in decoding else {}
         if "retry_empty" in decoding:
             self._recorded["retries"] = pa.int32()
@@ -71,7 +73,14 @@ class GenerationScorer:
 
     @property
     def notices(self) -> list[str]:
-        return [notice for scorer in self._scorers.values() for notice in scorer.notices]
+        notices = [notice for scorer in self._scorers.values() for notice in scorer.notices]
+        if count := self._two_readings:
+            notices.append(
+                f"{count:,} of the answers had a number with two readings, such as 70.000, which "
+                f"was read as in English (their rule is `{TWO_READINGS_RULE}`). Set the task's "
+                "`language`, as in `language: de` or `language: en`"
+            )
+        return notices
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         opening, closing = self._tags
@@ -88,6 +97,10 @@ class GenerationScorer:
                     sample |= {prefix + name: value for name, value in graded.items()}
                     if graded["outcome"] == "unparsed" and sample["finish_reason"] == "length":
                         sample[f"{prefix}outcome"] = "truncated"
+            self._two_readings += sum(
+                any(sample[f"{prefix}rule"] == TWO_READINGS_RULE for prefix in self._scorers)
+                for sample in samples
+            )
             yield Scored(samples, values)
 
     def close(self) -> None:
