@@ -1,4 +1,4 @@
-"""The shape of a chart. The page draws it as SVG, and `drawing` with matplotlib."""
+"""The shape of a chart. `svg` draws it, for the page and for the figures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

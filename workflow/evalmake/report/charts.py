@@ -85,6 +85,13 @@ CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
 }
 
 
+def all_charts(findings: Findings) -> dict[str, list[Chart]]:
+    """Return the charts under each heading. They are kept, since lengths read every sample."""
+    if not findings.charts:
+        findings.charts = {heading: list(make(findings)) for heading, make in CHARTS.items()}
+    return findings.charts
+
+
 def _points(score: Score | None, x: float = 0) -> list[Point]:
     """The score's point, or none if it cannot be drawn."""
     if not score or not abs(score.estimate.value) < 1e100:

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from evalmake.atomic import write_text
+from evalmake.atomic import replacing, write_text
 from evalmake.digests import digest
 from evalmake.report.captions import CAPTIONS
 from evalmake.report.chart import Chart
-from evalmake.report.charts import CHARTS
+from evalmake.report.charts import all_charts
 from evalmake.report.files import FIGURE_FORMATS, ReportFiles, remove
 from evalmake.report.findings import Findings
+from evalmake.report.svg import chart_style, svg_document
 from evalmake.report.typeset import markdown_text
 
 
@@ -21,15 +22,13 @@ def write_figures(findings: Findings, code: str) -> list[Path]:
     files = ReportFiles(findings.layout.results)
     remove(files.figures)
     files.figures.mkdir(parents=True)
-    charts = _by_file_name(chart for make in CHARTS.values() for chart in make(findings))
-    drawn_by, copies = (code, version("matplotlib")), dict[str, Path]()
+    charts = _by_file_name(chart for own in all_charts(findings).values() for chart in own)
+    drawn_by, copies = (code, version("vl-convert-python")), dict[str, Path]()
     for name, chart in charts.items():
-        key = digest(drawn_by, repr(chart))
+        key = digest(drawn_by, chart_style(), repr(chart))
         own = {f"{name}.{suffix}": files.drawn / f"{key}.{suffix}" for suffix in FIGURE_FORMATS}
         if not all(path.exists() for path in own.values()):
-            from evalmake.report.drawing import draw
-
-            draw(chart, list(own.values()))
+            _save(chart, own.values())
         copies |= own
     for name, drawn in copies.items():
         shutil.copyfile(drawn, files.figures / name)
@@ -43,6 +42,21 @@ def write_figures(findings: Findings, code: str) -> list[Path]:
     lines += ["", "Missing from these figures:", "", *lacks] if lacks else []
     write_text(files.figures / "captions.md", "\n".join(["# Captions", "", *lines]) + "\n")
     return sorted(files.figures.iterdir())
+
+
+def _save(chart: Chart, paths: Iterable[Path]) -> None:
+    """Save the chart in the format of each path's suffix."""
+    import vl_convert
+
+    bare = svg_document(chart, unit="")  # The converter takes a bare number for points.
+    contents = {
+        ".svg": svg_document(chart).encode(),
+        ".pdf": vl_convert.svg_to_pdf(bare),
+        ".png": vl_convert.svg_to_png(bare, ppi=300),
+    }
+    for path in paths:
+        with replacing(path) as temporary:
+            temporary.write_bytes(contents[path.suffix])
 
 
 def _by_file_name(charts: Iterable[Chart]) -> dict[str, Chart]:

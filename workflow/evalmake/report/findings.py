@@ -12,6 +12,7 @@ from evalmake.imports import arrow_without_pandas
 from evalmake.layout import Layout
 from evalmake.receipts import read_receipt
 from evalmake.report.cells import Missing, Scored, read_cells
+from evalmake.report.chart import Chart
 from evalmake.report.measuring import Measures, measure_cell
 from evalmake.report.outline import Outline
 from evalmake.report.seeds import repeated_seeds
@@ -66,6 +67,7 @@ class Findings:
     columns: list[tuple[str, Metric]] = field(default_factory=list)  # of the main table
     families: Counter[str] = field(default_factory=Counter)  # how many tests each one has
     bold: set[Key] = field(default_factory=set)
+    charts: dict[str, list[Chart]] = field(default_factory=dict)  # kept by `all_charts`
     load_tests: Sequence[Mapping[str, Any]] = ()  # the rows of loadtests.csv
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from scipy.special import bdtr
 
@@ -133,6 +134,7 @@ def _possible(detectable: float) -> float | None:
     return detectable if detectable <= 1 else None
 
 
+@lru_cache(maxsize=4096)  # Small tasks give the same counts again and again.
 def tango(wins: int, losses: int, n: int) -> tuple[float, float]:
     """Return the differences of paired proportions that the score test accepts (Tango 1998)."""
     return -_tango_upper(losses, wins, n), _tango_upper(wins, losses, n)

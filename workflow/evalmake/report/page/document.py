@@ -12,14 +12,14 @@ from evalmake.attempts import read_attempts
 from evalmake.report import load_tests, tables
 from evalmake.report.captions import CAPTIONS
 from evalmake.report.chart import COLOURS
-from evalmake.report.charts import CHARTS, scores
+from evalmake.report.charts import CHARTS, all_charts, scores
 from evalmake.report.credits import credits
 from evalmake.report.findings import Findings
 from evalmake.report.outcomes import OUTCOMES
 from evalmake.report.page.costs import cost_table, savings
 from evalmake.report.page.overview import subject_tables, tiles
 from evalmake.report.page.samples import pack_samples
-from evalmake.report.page.svg import chart_svg
+from evalmake.report.svg import chart_style, inline_svg
 from evalmake.report.warnings import Note, warnings
 from evalmake.terminal import printable
 
@@ -44,7 +44,7 @@ def report_page(findings: Findings) -> str:
         packed=pack_samples(findings, room) if findings.outline.max_samples else [],
         outcomes=OUTCOMES,
         colours=COLOURS,
-        style=(_FOLDER / "style.css").read_text(encoding="utf-8"),
+        style=chart_style() + (_FOLDER / "style.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=__version__,
@@ -58,7 +58,7 @@ def _results(findings: Findings) -> dict[str, Any]:
     for note in (*lacks, *warnings(findings)):
         notes.setdefault(note.topic, []).append(note)
     # The opening table draws the scores itself.
-    charts = {title: list(make(findings)) for title, make in CHARTS.items() if make is not scores}
+    charts = {name: own for name, own in all_charts(findings).items() if CHARTS[name] is not scores}
     return {
         "findings": findings,
         "outline": findings.outline,
@@ -72,7 +72,7 @@ def _results(findings: Findings) -> dict[str, Any]:
         "comparisons": tables.comparisons(findings),
         "metrics": tables.metrics(findings),
         "charts": {title: own for title, own in charts.items() if own},
-        "svg": chart_svg,
+        "svg": inline_svg,
         "captions": CAPTIONS,
         "subjects": list(subject_tables(findings)),
         "load_tests": tables.Table(load_tests.HEADER, load_tests.table_rows(findings), leading=6),
