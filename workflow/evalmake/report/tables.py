@@ -76,9 +76,10 @@ def comparisons(findings: Findings) -> Table:
         if (found := findings.comparisons.get((row, task, metric.name)))
     ]
     baseline = outline.row_label(outline.baseline)
-    caption = f"{CAPTIONS['comparisons']} The baseline is {baseline}, with {correction(findings)}."
+    caption = f"{CAPTIONS['comparisons']} The baseline is {baseline}."
+    caption += f" Holm p is after {correction(findings)}."
     if others := findings.families["other"]:
-        caption += f" The {others:,} of other metrics, in comparisons.csv, are corrected apart."
+        caption += f" Other metrics, in comparisons.csv, are a family of their own, of {others:,}."
     header = ["Task", "Metric", "Model", "Difference", "p", "Holm p", "Detectable"]
     return Table(header, rows, 3, caption)
 

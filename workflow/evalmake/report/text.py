@@ -72,10 +72,11 @@ def _comparisons(findings: Findings) -> Iterator[str]:
 def _grid(findings: Findings) -> list[str]:
     """Return the models x tasks table, in as many parts as keep it both narrow and short."""
     outline, columns = findings.outline, tables.main_columns(findings)
+    unscored = dict.fromkeys(cell.task for cell in findings.scored if not cell.scored["metrics"])
+    sections = [f"Not scored: {some(unscored)}. samples/ has the responses."] if unscored else []
     if not columns:
-        return [f"No task has a scorer. samples/ has the {len(findings.scored):,} sets of answers."]
+        return sections
     most_parts = max(1, _MOST_LINES // (len(outline.rows) + 3))
-    sections = []
     for part in batched(columns, max(_COLUMNS, -(-len(columns) // most_parts))):
         rows = [
             [outline.row_label(row), *(_entry(findings, row, task, m) for task, m, _ in part)]
