@@ -33,3 +33,23 @@ def test_a_row_of_totals_and_points_that_may_group_thousands_are_warned_of(proje
     assert "such as 1.000" in said and "decimal_comma: true" in said
     task |= {"limit": 1, "scorer": {"name": "number", "decimal_comma": True}}
     assert "Note:" not in project.run().stdout and project.value("m", "sums") == 1
+
+
+def test_tasks_on_the_command_line_keep_their_settings_and_take_numbers(project):
+    project.write_rows("sums.jsonl", sums(6))
+    project.config["tasks"] = {"sums": sums_task(limit=4), "other": sums_task()}
+    for task in project.config["tasks"]:
+        project.add_answers("m", task, {f"q{n}": "0" for n in range(6)})
+    project.run("--config", "tasks=[sums]")
+    assert [(row["task"], row["n"]) for row in project.table()] == [("sums", "4")]
+    project.run("--config", "tasks={sums: {limit: 3}}")
+    assert [(row["task"], row["n"]) for row in project.table()] == [("sums", "3"), ("other", "6")]
+
+
+def test_a_baseline_that_is_no_checkpoint_of_its_model_is_refused(project):
+    project.write_rows("sums.jsonl", sums(1))
+    project.config |= {"tasks": {"sums": sums_task()}, "baseline": "c@checkpoint-500"}
+    for name in "bc":
+        project.add_answers(name, "sums", {"q0": "0"})
+    assert "baseline" in project.run(fails=True).stderr
+    assert not (project / "results/comparisons.csv").exists()

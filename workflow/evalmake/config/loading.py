@@ -16,9 +16,15 @@ from evalmake.config.experiment import (
     template_file,
 )
 from evalmake.config.judging import Judging
-from evalmake.config.library import BUILT_IN, merged, task_files
+from evalmake.config.library import BUILT_IN, task_files
+from evalmake.config.overrides import (
+    COMMAND_LINE,
+    is_list_of_names,
+    keys_in,
+    laid_over,
+    merged_task,
+)
 from evalmake.config.section import Section
-from evalmake.config.tasks import Fewshot
 from evalmake.config.yaml_file import Key, read_yaml
 from evalmake.errors import ConfigError, suggest
 
@@ -41,9 +47,9 @@ class Config:
 def load_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Config:
     """Read config files, later ones over earlier ones, and `overrides` over all of them."""
     values, places = _read(files)
-    values = merged(values, dict(overrides or {}))
-    places |= {(key,): "--config" for key in overrides or {} if (key,) not in places}
-    if isinstance(values.get("tasks"), list) and all(isinstance(t, str) for t in values["tasks"]):
+    values = laid_over(values, overrides or {})
+    places |= dict.fromkeys(keys_in(dict(overrides or {})), COMMAND_LINE if files else places[()])
+    if is_list_of_names(values.get("tasks")):
         values["tasks"] = dict.fromkeys(values["tasks"])
     if isinstance(values.get("tasks"), dict):
         values["tasks"] = {
@@ -76,7 +82,7 @@ def _read(files: Sequence[Path]) -> tuple[dict[str, Any], dict[Key, str]]:
     values: dict[str, Any] = {}
     places: dict[Key, str] = {(): "the config"}
     for document in map(read_yaml, files):
-        values = merged(values, document.values)
+        values = laid_over(values, document.values)
         places |= document.places
     return values, places
 
@@ -98,9 +104,7 @@ def _with_task_file(name: str, task: Any, places: dict[Key, str]) -> Any:
         document = read_yaml(path)
         for key, place in document.places.items():
             places.setdefault(("tasks", name, *key), place)
-        if "fewshot" in task:
-            task = task | {"fewshot": Fewshot.expand(task["fewshot"])}
-        task, parent = merged(document.values, task), document.values.get("extends")
+        task, parent = merged_task(document.values, task), document.values.get("extends")
         if parent is not None and str(parent) not in files:
             raise ConfigError(f"{path}: extends: unknown task. {suggest(str(parent), files)}")
     return task

@@ -57,8 +57,7 @@ class Document:
 def read_yaml(path: Path) -> Document:
     """Read a mapping. A repeated key is an error, not a silent overwrite."""
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    reader = YAML(typ="safe", pure=True)  # Its C parser refuses `{url: http://host}`.
-    reader.Constructor = _Constructor
+    reader = _reader()
     try:
         node = reader.compose(path.read_bytes())
         if not isinstance(node, MappingNode):
@@ -72,6 +71,20 @@ def read_yaml(path: Path) -> Document:
         raise ConfigError(f"{shown}, line {line}: {_explain(error.problem or '', path)}") from None
     except (YAMLError, RecursionError, ValueError) as error:
         raise ConfigError(f"{shown}: not readable as YAML in UTF-8: {error}") from None
+
+
+def parse_yaml(text: str, place: str) -> Any:
+    """Read a value that was typed on a command line."""
+    try:
+        return _reader().load(text)
+    except YAMLError as error:
+        raise ConfigError(f"{place}: not valid YAML: {error}") from None
+
+
+def _reader() -> YAML:
+    reader = YAML(typ="safe", pure=True)  # Its C parser refuses `{url: http://host}`.
+    reader.Constructor = _Constructor
+    return reader
 
 
 def write_yaml(path: Path, values: dict[str, Any], heading: str) -> None:

@@ -47,10 +47,9 @@ class Run:
             swept = [
                 name for name in self.models if name.partition("@")[0] == baseline.partition("@")[0]
             ]
-            if len(swept) > 1 or "@" in swept[0]:
-                raise ConfigError(
-                    f"{config.where('baseline')}: name one checkpoint. {suggest(baseline, swept)}"
-                )
+            raise ConfigError(
+                f"{config.where('baseline')}: name one checkpoint. {suggest(baseline, swept)}"
+            )
         self._add_plans(slots)
         self._add_outputs(slots)
         self._plans = {

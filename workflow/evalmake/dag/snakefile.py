@@ -60,6 +60,7 @@ def open_run(workflow: Any, config: dict[str, Any]) -> "Run":
     from snakemake.pathvars import Pathvars
 
     from evalmake.config.loading import DEFAULT_FILE, load_config
+    from evalmake.config.overrides import read_overrides
     from evalmake.dag.run import Run
     from evalmake.layout import Layout
 
@@ -73,6 +74,8 @@ def open_run(workflow: Any, config: dict[str, Any]) -> "Run":
         # Each cluster job would load the file again, and die if it were being edited just then.
         settings.configfiles = []
     try:
+        if files:
+            overrides = read_overrides(overrides, settings.config_args or ())
         loaded = load_config(files, overrides)
         workflow.pathvars.update(Pathvars.from_config({"pathvars": loaded.experiment.pathvars}))
         layout = Layout(Path(workflow.pathvars.apply("<results>")))
