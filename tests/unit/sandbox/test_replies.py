@@ -127,6 +127,7 @@ BODIES = [
     blocks("import operator", "return operator.add(a, b)", "print(add(1))"),
     blocks(f"    return plus(a, b)\n\n{PLUS}"),
     blocks("    return a - b", "    return a + b"),
+    blocks("    def check(x):\n        return x\n    return check(a + b)"),
 ]
 WRONG = [
     blocks(GOOD, BAD),

@@ -23,7 +23,7 @@ _PARTIAL = re.compile(
 _TRIPLE_QUOTE = re.compile("\"\"\"|'''")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Piece:
     written: str
     fenced: bool

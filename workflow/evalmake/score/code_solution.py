@@ -6,12 +6,14 @@ import re
 import symtable
 import textwrap
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from evalmake.score.code_pieces import NOT_PYTHON, Piece, has_prose, parsed, pieces_in
 
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _IMPORT = ast.Import | ast.ImportFrom
+_Statements = dict[Piece, list[ast.stmt]]
 _FUTURE = re.compile(r"^from __future__ import (?:\([\w\s,]*\)|[\w ,]+)", re.MULTILINE)
 _EMPTY_BODY = "\n    pass\n"  # closes a function that the prompt left open
 _SHOWS_USE = {"print", "input", "exit", "quit", "unittest", "doctest", "pytest", "__name__"}
@@ -25,17 +27,19 @@ def solution_in(reply: str, program: Callable[[str], str]) -> tuple[str, str]:
     """
     if _compiles(whole := program(reply)) and (tree := parsed(whole)) and not has_prose(tree):
         return reply, "whole"
-    pieces = list(pieces_in(reply))
+    bodies: list[Piece] = []
+    pieces: list[Piece] = []
+    for piece in pieces_in(reply):
+        (bodies if _is_body(piece) else pieces).append(piece)
     tested = _names_used(program("")) or _names_used(program(_EMPTY_BODY))
     called = {name for piece in pieces for name in _defined(piece)} & tested
     if called:
         code = _assembled(pieces, tested, called, [])
         main = next(piece for piece in reversed(pieces) if _defined(piece) & called)
-    elif bodies := [piece for piece in pieces if _is_body(piece)]:
+    elif bodies:
         main = max(reversed(bodies), key=lambda piece: piece.fenced)
-        others = [piece for piece in pieces if not _is_body(piece)]
         needs = _names_used(f"def body():\n{_indented(main)}")
-        code = f"{_indented(main)}\n{_assembled(others, needs, set(), [])}"
+        code = f"{_indented(main)}\n{_assembled(pieces, needs, set(), [])}"
     elif pieces:
         main = max(reversed(pieces), key=lambda piece: ("def " in piece.written, piece.fenced))
         code = _assembled(pieces, tested, set(), [main]) if main.statements else ""
@@ -57,7 +61,7 @@ def _assembled(
     pieces: Sequence[Piece], tested: set[str], called: set[str], chosen: list[Piece]
 ) -> str:
     """Join the `chosen` pieces with those that supply the `tested` names, and what these use."""
-    kept = {id(piece) for piece in chosen}
+    kept, bindings = set(chosen), _bindings(pieces)
     imports: dict[str, None] = {}
     needed: set[str] = set()
     waiting = [*sorted(tested - called), *sorted(called)]
@@ -66,40 +70,47 @@ def _assembled(
         if (name := waiting.pop()) in needed:
             continue
         needed.add(name)
-        if not (supplier := _supplier(name, pieces, kept)):
+        if not (supplier := _supplier(name, bindings[name], kept)):
             continue
-        nodes = [node for node in supplier.statements if name in _bound(node)]
+        nodes = bindings[name][supplier]
         if all(isinstance(node, _IMPORT) for node in nodes):
             imports |= dict.fromkeys(map(ast.unparse, nodes))
             continue
-        if id(supplier) not in kept:  # Its other statements run too, as when they fill a table.
+        if supplier not in kept:  # Its other statements run too, as when they fill a table.
             waiting += sorted(_names_used(_without_demos(supplier, needed, called)))
-        kept.add(id(supplier))
+        kept.add(supplier)
         waiting += sorted(used for node in nodes for used in _uses(supplier, node))
     for piece in pieces:  # These imports are used without being named.
         if all(isinstance(node, _IMPORT) for node in piece.statements):
             lines = map(ast.unparse, piece.statements)
             imports |= dict.fromkeys(s for s in lines if s.endswith("*") or _FUTURE.match(s))
-    ordered = _helpers_first([piece for piece in pieces if id(piece) in kept], called)
+    ordered = _helpers_first([piece for piece in pieces if piece in kept], called)
     own = [_without_demos(piece, needed, called) for piece in ordered]
     present = {line for code in own[:1] for line in code.split("\n")}
     return "\n".join([*(line for line in imports if line not in present), *own])
 
 
-def _supplier(name: str, pieces: Sequence[Piece], kept: set[int]) -> Piece | None:
+def _bindings(pieces: Sequence[Piece]) -> defaultdict[str, _Statements]:
+    """For each name, the statements that give it a value."""
+    found = defaultdict[str, _Statements](dict)
+    for piece in pieces:
+        for node in piece.statements:
+            for name in _bound(node):
+                found[name].setdefault(piece, []).append(node)
+    return found
+
+
+def _supplier(name: str, binding: _Statements, kept: set[Piece]) -> Piece | None:
     """The last piece to define a function or class, since a later attempt corrects an earlier.
 
     A variable or a module comes from a piece that is already kept, if one has it.
     """
-    if defining := [piece for piece in pieces if name in _defined(piece)]:
+    if defining := [piece for piece, nodes in binding.items() if any(map(_defines, nodes))]:
         return defining[-1]
-    binding = [
-        piece
-        for piece in pieces
-        for node in piece.statements
-        if name in _bound(node) and (isinstance(node, _IMPORT) or not hasattr(builtins, name))
-    ]
-    return max(reversed(binding), key=lambda piece: id(piece) in kept, default=None)
+    others = list(binding)
+    if hasattr(builtins, name):  # A demonstration's `sum = ...` is not what the solution calls.
+        others = [piece for piece in others if isinstance(binding[piece][0], _IMPORT)]
+    return max(reversed(others), key=kept.__contains__, default=None)
 
 
 def _helpers_first(pieces: list[Piece], called: set[str]) -> list[Piece]:
@@ -134,14 +145,14 @@ def _without_demos(piece: Piece, needed: set[str], called: set[str]) -> str:
 
 
 def _defined(piece: Piece) -> set[str]:
-    """The functions and classes of a piece. A signature with an empty body defines nothing."""
-    return {
-        name
-        for node in piece.statements
-        if (isinstance(node, _DEFINITION) and not all(map(_is_filler, node.body)))
-        or (isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda))
-        for name in _bound(node)
-    }
+    return {name for node in filter(_defines, piece.statements) for name in _bound(node)}
+
+
+def _defines(node: ast.stmt) -> bool:
+    """Say whether a statement makes a function or class. A signature with no body does not."""
+    if isinstance(node, _DEFINITION):
+        return not all(map(_is_filler, node.body))
+    return isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda)
 
 
 def _is_filler(node: ast.stmt) -> bool:
@@ -165,7 +176,9 @@ def _bound(node: ast.AST) -> set[str]:
         return {node.name}
     if isinstance(node, _IMPORT):
         return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
-    if isinstance(node, ast.If) and "__name__" in ast.dump(node.test):
+    if isinstance(node, ast.If) and any(
+        getattr(n, "id", "") == "__name__" for n in ast.walk(node.test)
+    ):
         return set()
     names = (n for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     inner = (_bound(n) for n in ast.iter_child_nodes(node) if isinstance(n, _DEFINITION | _IMPORT))
