@@ -7,6 +7,7 @@ from pathlib import Path
 STATE = Path(".evalmake")
 PINS = STATE / "pins.json"
 HASHES = STATE / "hashes"
+INDEXES = STATE / "indexes"
 DOWNLOADS = STATE / "downloads"
 HISTORY = STATE / "history"
 PLANS = STATE / "plans"

@@ -17,6 +17,7 @@ from evalmake.errors import EvalmakeError, suggest
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.pruning import prune, take_stock
+from evalmake.store.saved_index import discard_orphans
 from evalmake.terminal import printable, text_table
 
 _REASONS = ("unused", "forgotten", "repeated", "damaged")
@@ -45,6 +46,8 @@ def run(args: Namespace) -> int:
     if args.action != "prune" and (args.unused or args.identity or args.older_than is not None):
         raise EvalmakeError("--unused, --identity and --older-than go with `evalmake cache prune`")
     store = Store(args.store or Path(load_shared_settings(args.configfile).store))
+    if args.action == "prune":
+        discard_orphans(store)
     if not store.identities():
         print(printable(f"The store {store.root} is empty."))
         return 0
@@ -67,7 +70,7 @@ def _list(store: Store, _: Namespace) -> int:
 def _verify(store: Store, _: Namespace) -> int:
     records, damage = 0, []
     for identity in store.identities():
-        index = Index(store, identity)
+        index = Index(store, identity, rescan=True)
         records += len(index.keys)
         damage += index.damage
     print(printable("\n".join([*damage, f"{records:,} records are intact."])))

@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 
 
 class Store:
-    """Opening a store creates nothing, so one that is absent or read-only can be read."""
+    """The paths in a store. Opening one creates nothing, so it may be absent or read-only."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -34,31 +34,35 @@ class Store:
             )
 
     def folder(self, identity: str) -> Path:
+        """Return the folder of one model's records."""
         return self.root / "models" / identity
 
     def identities(self) -> list[str]:
+        """Return the identity of each model that has a folder."""
         names = (path.name for path in self.root.glob("models/*"))
         return sorted(name for name in names if re.fullmatch("[0-9a-f]{32}", name))
 
     def segments(self, identity: str) -> list[Path]:
+        """Return a model's segments, the files that hold its records, sorted by name."""
         return sorted(self.folder(identity).glob("*.jsonl"))
 
     def new_segment(self, identity: str) -> Path:
+        """Return a path for a segment. Its name is random, so writers need no lock."""
         return self.folder(identity) / f"{secrets.token_hex(12)}.jsonl"
 
     def retractions(self, identity: str) -> Path:
-        """The folder of lists of records that `evalmake forget` has made void."""
+        """Return the folder of lists of records that `evalmake forget` has marked as invalid."""
         return self.folder(identity) / "forgotten"
 
     def about(self, identity: str) -> dict[str, Any]:
-        """A note for people on what a model was. Nothing depends on it."""
+        """Return the note for people on what a model was. Nothing depends on it."""
         try:
             return dict(json.loads((self.folder(identity) / "model.json").read_bytes()))
         except (OSError, ValueError, TypeError):
             return {}
 
     def admit(self, identity: str, about: dict[str, Any]) -> None:
-        """Make room for a model's records. Modes and groups follow the umask and setgid."""
+        """Create the folder for a model's records. Modes and groups follow the umask and setgid."""
         try:
             self.folder(identity).mkdir(parents=True, exist_ok=True)
             if not self._format.exists():
@@ -74,6 +78,7 @@ class StoreError(EvalmakeError):
 
 
 def unwritable(path: Path, error: OSError) -> StoreError:
+    """Return the error to raise when a write to the store has failed."""
     return StoreError(
         f"cannot write to the store at {path}: {error.strerror}. What was stored is safe. "
         "Free some space or mend the permissions, and run again"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from evalmake.atomic import replacing
 from evalmake.receipts import mark
+from evalmake.store import saved_index
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.lines import scan
@@ -23,6 +24,8 @@ _ABANDONED_S = 7 * 24 * 3600
 
 @dataclass(slots=True)
 class Segment:
+    """Which lines of one segment pruning would keep, and which it would drop."""
+
     path: Path
     seen: list[int] | None  # its size and time, before it was read
     is_open: bool  # a job may still append to it
@@ -31,9 +34,12 @@ class Segment:
 
 
 def take_stock(store: Store, identity: str, wanted: Container[bytes] | None) -> list[Segment]:
-    """Sort each line. Records whose keys are not `wanted` are "unused"; None wants them all."""
+    """Read every line of a model's segments, and decide whether to keep it.
+
+    Records whose keys are not `wanted` are dropped as "unused". None wants them all.
+    """
     marks = {path: (mark(path), _is_open(path)) for path in store.segments(identity)}
-    index, void = Index(store, identity), retracted(store, identity)
+    index, void = Index(store, identity, rescan=True), retracted(store, identity)
     segments = []
     for number, path in enumerate(index.segments):
         segment = Segment(path, *marks.get(path, (None, True)))
@@ -54,7 +60,10 @@ def take_stock(store: Store, identity: str, wanted: Container[bytes] | None) -> 
 
 
 def prune(store: Store, identity: str, segments: list[Segment]) -> int:
-    """Return the bytes freed. A segment keeps its name, by which forgotten records are listed."""
+    """Remove the lines that `take_stock` chose to drop, and return the bytes freed.
+
+    A segment keeps its name, because forgotten records are listed by it.
+    """
     freed = 0
     for segment in segments:
         path = segment.path
@@ -66,6 +75,7 @@ def prune(store: Store, identity: str, segments: list[Segment]) -> int:
             freed -= path.stat().st_size
         else:
             path.unlink()
+        saved_index.discard(saved_index.index_file(store, identity))
         writing_flag(path).unlink(missing_ok=True)
     drop_spent(store, identity)
     if [path.name for path in store.folder(identity).iterdir()] == ["model.json"]:
@@ -90,6 +100,7 @@ def _rewrite(segment: Segment) -> None:
 
 
 def _is_open(segment: Path) -> bool:
+    """Return whether a job may still append to the segment."""
     try:
         touched = max(path.stat().st_mtime for path in (segment, writing_flag(segment)))
     except FileNotFoundError:

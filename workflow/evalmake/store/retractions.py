@@ -1,4 +1,4 @@
-"""Forgetting without rewriting: a list that makes records void, by segment and key.
+"""Forget records without rewriting segments: a list, by segment and key, marks them invalid.
 
 It needs no lock, no clock and no right to change another user's segment. A record that is
 generated afterwards is in another segment, so it stands.
@@ -17,6 +17,7 @@ from evalmake.store.lines import scan
 
 
 def retract(store: Store, identity: str, keys_by_segment: Mapping[str, list[str]]) -> None:
+    """Mark records as forgotten, so that the next run generates them again."""
     if not keys_by_segment:
         return
     path = store.retractions(identity) / f"{secrets.token_hex(12)}.json"
@@ -27,7 +28,7 @@ def retract(store: Store, identity: str, keys_by_segment: Mapping[str, list[str]
 
 
 def retracted(store: Store, identity: str) -> dict[str, set[bytes]]:
-    """The void keys, by the name of their segment."""
+    """Return the forgotten keys by the name of their segment. Any other name gives an empty set."""
     void: dict[str, set[bytes]] = defaultdict(set)
     for path in store.retractions(identity).glob("*.json"):
         try:
@@ -44,7 +45,7 @@ def retracted(store: Store, identity: str) -> dict[str, set[bytes]]:
 
 
 def holders(store: Store, identity: str, keys: Container[bytes]) -> dict[str, list[str]]:
-    """Every record with one of the keys, in the form that `retract` takes."""
+    """Return every record with one of the keys, in the form that `retract` takes."""
     found = {
         path.name: [line.key.decode() for line in scan(path) if line.key and line.key in keys]
         for path in store.segments(identity)

@@ -14,12 +14,16 @@ SYNC_EVERY_S = 1.0
 
 
 def writing_flag(segment: Path) -> Path:
-    """A file that exists while the segment may still grow, so that pruning leaves it alone."""
+    """Return the file that exists while a segment may still grow, so that pruning spares it."""
     return segment.with_suffix(".writing")
 
 
 class SegmentWriter:
-    """Each record reaches the system at once. A thread syncs, so a slow disk stalls no GPU."""
+    """Writes results to a new segment.
+
+    Each record reaches the operating system at once. A thread syncs them to the disk, so that a
+    slow disk stalls no GPU.
+    """
 
     def __init__(self, store: Store, identity: str, about: dict[str, Any]) -> None:
         store.admit(identity, about)
@@ -36,7 +40,7 @@ class SegmentWriter:
         self._syncer.start()
 
     def append(self, result: Result, made_by: dict[str, Any]) -> None:
-        """After one failure nothing more is written, so a torn record is always the last."""
+        """Write one record. Nothing is written after a failure, so a torn record is the last."""
         data = encode(result, made_by, time.time_ns())
         try:
             while data and not self._error:
@@ -48,6 +52,7 @@ class SegmentWriter:
             raise unwritable(self.path, self._error)
 
     def close(self) -> None:
+        """Sync and close the segment. Raise if any write or sync has failed."""
         self._closing.set()
         self._syncer.join()
         self._sync()
