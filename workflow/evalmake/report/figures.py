@@ -51,12 +51,21 @@ def _save(chart: Chart, paths: Iterable[Path]) -> None:
     bare = svg_document(chart, unit="")  # The converter takes a bare number for points.
     contents = {
         ".svg": svg_document(chart).encode(),
-        ".pdf": vl_convert.svg_to_pdf(bare),
+        ".pdf": _in_order(vl_convert.svg_to_pdf(bare)),
         ".png": vl_convert.svg_to_png(bare, ppi=300),
     }
     for path in paths:
         with replacing(path) as temporary:
             temporary.write_bytes(contents[path.suffix])
+
+
+def _in_order(pdf: bytes) -> bytes:
+    """Sort the PDF's list of transparencies, so that the same chart gives the same bytes.
+
+    The converter lists them in any order. Sorting whole lines moves nothing else in the file.
+    """
+    entries = rb"(?m)(?:^ +/gs[0-9]+ [0-9]+ 0 R\n)+"
+    return re.sub(entries, lambda found: b"".join(sorted(found[0].splitlines(True))), pdf)
 
 
 def _by_file_name(charts: Iterable[Chart]) -> dict[str, Chart]:
