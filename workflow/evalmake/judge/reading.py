@@ -9,9 +9,9 @@ _OWN = r"(?:(?:my|final|overall|total|revised|corrected)[ _]){1,2}"
 # Where a line, a sentence or a key of JSON begins.
 _START = r"(?:(?:^|(?<=[.!?] ))[ \t>•_-]{0,8}(?:\d\. )?|[{,]\s{0,9}[\"']|^ {0,8}[\"'](?=\w+[\"']))"
 _GAP = r"[\s\"'\[(_$]{0,8}(?:\\boxed\{(?:\\text\{)?)?"
-_COLON = r"[\"'_]{0,2}(?: ?\([^()\n]{1,20}\))?[ \t]{0,3}(?:[:=]|[–—-] |\n)"
-_IS = r" (?:is|of)\b:?"
-_THE_ANSWER_IS = r"(?:the|this) (?:\w+'s |given |final )?(?:answer|response|result) is "
+_COLON = r"[\"'_]{0,2}(?: ?\([^()\n]{1,20}\))?[ \t]{0,3}(?:[:=]|[–—-] |\n(?!\s{0,8}1\. \w))"
+_IS = r" is\b:?"
+_THE_ANSWER_IS = r"(?:the|this|my) (?:\w+'s |given |final )?(?:answer|response|result) is:? "
 _SCALED = r"(-?\d{1,6}(?:\.\d{1,6})?)(?!\d|[.,]\d)(?: ?(?:/|out of) ?(\d{1,6}))?"
 # "No" and "a" are labels only where they do not begin a phrase, such as "no errors".
 _PHRASE = r"(?:no|a) (?!(?:because|since|as|but|and|or|to|the|it|this)\b)(?-i:[a-z])"
@@ -36,9 +36,10 @@ class VerdictReader:
         )
         bracketed = rf"\[\[ ?{verdict} ?\]\]"
         in_prose = "" if scale else f"(?:{_THE_ANSWER_IS})?"
-        own = rf"{_HEADED}{_COLON}|\b{_OWN}{_TITLE}(?:{_COLON}|{_IS})|<{_TITLE}>"
+        spoken = rf"\b(?:my (?:{_OWN})?{_TITLE}|final verdict){_IS}"
+        own = rf"(?:{_HEADED}|\b{_OWN}{_TITLE}){_COLON}|{spoken}|<{_TITLE}>"
         forms = [
-            ("brackets", rf"(?:^|[:.]|{_TITLE}{_IS}) {{0,8}}[\"']?{bracketed}"),
+            ("brackets", rf"(?:^|[:.]|{_TITLE}(?:{_IS}| of)) {{0,8}}[\"']?{bracketed}"),
             ("stated", rf"(?:{own}){_GAP}{in_prose}{verdict}"),
             ("brackets", bracketed),
             ("stated", rf"(?<![a-z]){_TITLE}[\"']? ?[:=]{_GAP}{verdict}"),
@@ -46,10 +47,11 @@ class VerdictReader:
             ("stated", rf"{_START}(?:{_OWN})?(?:answer|result){_COLON}{_GAP}{verdict}"),
             ("opening", rf"\A(?!1\. \w){verdict}(?= ?[.,:;!\n(–—-])"),
         ]
-        sentences = [rf"\b(?:the|a|my) {_TITLE}{_IS}{_GAP}{verdict}"]
+        sentences = [rf"(?:{_START}|\b(?:the|an?) )(?:{_OWN})?{_TITLE}(?:{_IS}| of){_GAP}{verdict}"]
         if not scale:  # On a scale, "the answer is 8" is about the question.
-            start = rf"(?:{_START}|\b(?:so|thus|therefore|hence|overall),? )"
-            sentences.append(rf"{start}{_THE_ANSWER_IS}{verdict}(?=[.!]|$| because| since)")
+            start = rf"(?:{_START}|, |\b(?:so|thus|therefore|hence|overall) )"
+            stated = rf"(?:{_THE_ANSWER_IS}|(?:answer|result): )"
+            sentences.append(rf"{start}{stated}{verdict}(?=[.!]|$|,? (?:because|since|as) )")
         self._forms = [(rule, re.compile(form, re.I | re.M)) for rule, form in forms]
         self._sentences = [("stated", re.compile(form, re.I | re.M)) for form in sentences]
         self._heading = re.compile(rf"{_HEADED} ?:", re.I | re.M)
