@@ -218,3 +218,12 @@ def test_pruning_drops_the_index_of_a_model_that_is_gone(store, removed_by_anoth
     else:
         prune(store, IDENTITY, take_stock(store, IDENTITY, set()))
     assert not saved_index.index_file(store, IDENTITY).exists() and not store.identities()
+
+
+def test_a_copied_project_keeps_its_index(store, tmp_path, monkeypatch, parsed):
+    monkeypatch.chdir(tmp_path)
+    read(store)
+    parsed.clear()
+    copy = shutil.copytree(store.root, tmp_path / "copy" / "store")
+    monkeypatch.chdir(copy.parent)
+    assert read(Store(Path("store"))) == [0, 1] and not parsed

@@ -45,7 +45,8 @@ def index_file(store: Store, identity: str) -> Path:
 
 
 def _folder(store: Store) -> Path:
-    return INDEXES.absolute() / digest(str(store.root.resolve()), _VERSION)
+    # By its relative path, so that a project that is moved or copied keeps its indexes.
+    return INDEXES.absolute() / digest(os.path.relpath(store.root.resolve()), _VERSION)
 
 
 def load(path: Path) -> Snapshot:
