@@ -2,8 +2,8 @@
 
 import threading
 
-from evalmake.config.server import Server
 from evalmake.engines.openai import client
+from evalmake.engines.openai.options import Server
 from evalmake.requests import Decoding, Failure, Request
 from stub_server import StubServer
 

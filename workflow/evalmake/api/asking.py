@@ -50,7 +50,7 @@ def with_settings(values: Mapping[str, Any], settings: Mapping[str, Any]) -> Mod
 
 
 def describe(model: Model, shared: SharedSettings) -> Description:
-    if model.engine == "openai":
+    if model.served:
         return describe_served(model)
 
     def folder(place: Place) -> Path:

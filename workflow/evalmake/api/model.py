@@ -17,6 +17,7 @@ from evalmake.config.experiment import SharedSettings
 from evalmake.config.loading import load_shared_settings, validated
 from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload
+from evalmake.engines.registry import engine_info
 from evalmake.errors import ConfigError, EvalmakeError
 from evalmake.models.description import Description
 from evalmake.models.tokenizer import load_tokenizer
@@ -133,7 +134,7 @@ class Model:
         if self._engine:
             sized = self._engine.workload
             fits = longest <= sized.longest and top <= sized.top_logprobs
-            if fits or self._description.engine != "vllm":
+            if fits or not engine_info(self._description.engine).sized_at_start:
                 return self._engine
             if is_working:
                 return None

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from evalmake import token_logprobs
+from evalmake.engines.registry import is_served
 from evalmake.tables import Row
 
 # With `sampling.logprobs`. The samples have these columns too.
@@ -36,7 +37,7 @@ RESPONSES = pa.schema(
 
 def response_row(request: Row, record: Row) -> Row:
     lengths = {"prompt_tokens": request["length"], "output_tokens": len(record.get("tokens", ()))}
-    if record["made_by"]["engine"] == "openai":  # Only the server can count its tokens.
+    if is_served(record["made_by"]["engine"].partition(" ")[0]):  # Only a server counts its tokens.
         lengths = record.get("usage", {})
     return request | record | lengths | {"response": record.get("text")} | _logprobs(record)
 

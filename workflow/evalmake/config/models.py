@@ -1,18 +1,39 @@
 """A model as the config names it."""
 
-from importlib.util import find_spec
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evalmake.config.section import Count, Flag, Location, Name, Options, Section, Text, mistake
-from evalmake.config.server import Server
 from evalmake.config.tasks import PromptSettings
+from evalmake.engines.registry import (
+    automatic_engine,
+    engine_info,
+    engine_names,
+    find_engine,
+    is_served,
+)
+from evalmake.errors import suggest
 
 _SHORT_DTYPES = {"fp32": "float32", "float": "float32", "fp16": "float16", "half": "float16"}
 Dtype = Annotated[
     Literal["auto", "float32", "float16", "bfloat16"],
     BeforeValidator(lambda name: (_SHORT_DTYPES | {"bf16": "bfloat16"}).get(str(name), name)),
+]
+
+
+def _known_engine(name: str) -> str:
+    if name != "auto" and not find_engine(name):
+        raise ValueError(
+            f"no engine is called '{name}'. {suggest(name, ['auto', *engine_names()])}"
+        )
+    return name
+
+
+EngineName = Annotated[
+    str,
+    AfterValidator(_known_engine),
+    Field(json_schema_extra=lambda schema: schema.update(enum=["auto", *engine_names()])),
 ]
 
 # Engine options that evalmake has to understand, and the key that each one stands for.
@@ -34,6 +55,7 @@ _REFUSED_OPTIONS = {
     "skip_tokenizer_init": "the engine needs its tokenizer for stop strings",
     "worker_extension_cls": "evalmake uses this itself, to check what was loaded",
 }
+# The keys that any model may have, and those that a served one may have besides.
 _ANY_MODEL = ("reasoning", "group", "citation", "license")
 _SERVED = ("path", "revision", "engine", "options", "mode", "system", "sampling")
 
@@ -47,7 +69,7 @@ class Weights(Section):
     base_revision: Text | None = None
     tokenizer: Location | None = None
     tokenizer_revision: Text | None = None
-    engine: Literal["auto", "vllm", "transformers", "openai"] = "auto"
+    engine: EngineName = "auto"
     dtype: Dtype = "auto"
     quantization: str | None = None
     trust_remote_code: Flag = False
@@ -57,9 +79,11 @@ class Weights(Section):
 
     @property
     def engine_name(self) -> str:
-        if self.engine != "auto":
-            return self.engine
-        return "vllm" if find_spec("vllm") else "transformers"
+        return automatic_engine() if self.engine == "auto" else self.engine
+
+    @property
+    def served(self) -> bool:
+        return self.engine != "auto" and is_served(self.engine)
 
 
 class Model(Weights, PromptSettings):
@@ -87,34 +111,24 @@ class Model(Weights, PromptSettings):
         return value | {"options": options}
 
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _check_keys_together(self) -> Self:
         if (self.path is None) == (self.responses is None):
             raise ValueError("give either a `path` (a Hub id or a folder) or `responses`")
         if self.responses:
             for key in sorted(self.model_fields_set - {"responses", *_ANY_MODEL}):
                 raise mistake(key, "has no effect on answers that were made elsewhere")
-        if self.engine == "openai":
-            return self._check_served()
+        if self.served:
+            for key in sorted(self.model_fields_set - {*_SERVED, *_ANY_MODEL}):
+                raise mistake(key, f"is up to the server, with `engine: {self.engine}`. Remove it")
+        else:
+            self._check_local_options()
+        if problem := engine_info(self.engine_name).check_model(self):
+            raise mistake(*problem)
+        return self
+
+    def _check_local_options(self) -> None:
         for option in sorted(self.options.keys() & _REFUSED_OPTIONS):
             raise mistake(f"options.{option}", _REFUSED_OPTIONS[option])
         length = self.options.get("max_model_len", 2)
         if not isinstance(length, int) or length < 2:
             raise mistake("options.max_model_len", f"must be a number of tokens, not {length!r}")
-        if self.path and self.quantization and self.engine_name == "transformers":
-            raise mistake(
-                "quantization",
-                "the transformers engine runs checkpoints that are quantized already, and "
-                "cannot quantize one. Remove this, or use `engine: vllm`",
-            )
-        return self
-
-    def _check_served(self) -> Self:
-        for key in sorted(self.model_fields_set - {*_SERVED, *_ANY_MODEL}):
-            raise mistake(key, "is up to the server, with `engine: openai`. Remove it")
-        try:
-            Server.model_validate(self.options)
-        except ValidationError as error:
-            details = error.errors()[0]
-            key = str(details["ctx"]["key"] if details["type"] == "mistake" else details["loc"][0])
-            raise mistake(f"options.{key}", details["msg"].removeprefix("Value error, ")) from None
-        return self

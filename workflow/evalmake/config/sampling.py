@@ -5,10 +5,13 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from evalmake.config.section import Count, Flag, Section, Text, listed
+from evalmake.engines.registry import Problem, advise_engine, engine_info
 
 NonEmpty = Annotated[Text, Field(min_length=1)]
 TokenId = Annotated[int, Field(ge=0, strict=False)]
 MAX_LOGPROBS = 1024
+_ON_ANY_ENGINE = {"n", "retry_empty"}  # evalmake does these itself
+_OFF_AT_ONE = ("top_p", "repetition_penalty", "beams")
 _NOT_WITH_BEAMS = (
     *("temperature", "repetition_penalty", "presence_penalty", "frequency_penalty"),
     *("logit_bias", "structured_outputs", "model_defaults", "logprobs"),
@@ -40,6 +43,7 @@ class StructuredOutputs(Section):
         return self
 
     def for_vllm(self) -> dict[str, Any]:
+        """Return the one key that is set, spelled as in the config."""
         return {
             key.removesuffix("_schema"): item for key, item in self.model_dump().items() if item
         }
@@ -72,33 +76,35 @@ class Sampling(Section):
     def overridden_by(self, other: "Sampling") -> "Sampling":
         return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})
 
-    def conflict(self, engine: str) -> tuple[str, str] | None:
-        """Name a setting that could not be honoured together with the rest, and say why."""
+    def is_on(self, key: str) -> bool:
+        """Return whether a key asks for anything. `top_p: 1` and `temperature: 0` do not."""
+        value = getattr(self, key)
+        if value is None or key in ("logprobs", "length_penalty"):
+            return value is not None
+        return bool(value != 1 if key in _OFF_AT_ONE else value)
+
+    def conflict(self, engine: str) -> Problem | None:
+        """Return a key that the engine or the other keys rule out, with the reason."""
         if self.temperature is None and not self.model_defaults:
             for key in ("top_p", "top_k", "min_p"):
                 if getattr(self, key) is not None:
                     return key, "has no effect on greedy decoding. Set `temperature` too"
         for key in _NOT_WITH_BEAMS if self.beams > 1 else ("early_stopping", "length_penalty"):
-            value, neutral = getattr(self, key), 1 if key == "repetition_penalty" else 0
-            if value is not None and (value != neutral or key in ("logprobs", "length_penalty")):
+            if self.is_on(key):
                 needs = "cannot be combined with" if self.beams > 1 else "has no effect without"
                 return key, f"{needs} `beams`"
-        if engine == "openai":
-            if self.max_tokens is None:
-                return "max_tokens", "is required for a served model, whose context is not known"
-            if self.beams > 1 or self.logprobs is not None or self.model_defaults:
-                key = "beams" if self.beams > 1 else "model_defaults"
-                key = key if self.logprobs is None else "logprobs"
-                return key, "the openai engine cannot do this. Use `engine: vllm`"
+        declared = engine_info(engine)
+        if problem := declared.check_sampling(self):
+            return problem
+        undeclared = Sampling.model_fields.keys() - declared.sampling_keys - _ON_ANY_ENGINE
+        if refused := min(filter(self.is_on, undeclared), default=None):
+            advice = advise_engine(lambda other: refused in other.sampling_keys)
+            return refused, f"the {engine} engine cannot do this. {advice}"
         undecided = self.temperature is None and self.model_defaults
         if self.n > 1 and not self.temperature and not undecided:
             return "n", f"greedy decoding would give one answer {self.n} times. Set `temperature`"
         if self.min_tokens and self.max_tokens and self.min_tokens > self.max_tokens:
             return "min_tokens", f"{self.min_tokens} is above max_tokens, {self.max_tokens}"
-        if engine == "vllm" and 0 < (self.temperature or 0) < 0.01:
-            return "temperature", "vLLM would raise this to 0.01. Use 0, or at least 0.01"
-        if engine == "transformers" and self.structured_outputs:
-            return "structured_outputs", f"the {engine} engine cannot do this. Use `engine: vllm`"
         return None
 
 

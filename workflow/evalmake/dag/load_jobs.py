@@ -10,6 +10,7 @@ from evalmake.dag.job import Job
 from evalmake.errors import ConfigError, suggest
 from evalmake.layout import Layout
 from evalmake.report.files import ReportFiles
+from evalmake.versions import install_command
 
 
 def loadtests_job(
@@ -36,7 +37,8 @@ def loadtests_job(
                 raise ConfigError(f"{where}: `mode: accuracy` needs a scorer, and not a judge")
             scoring[name] = cell_jobs.score_settings(experiment.models[entries[test.model]], task)
     if not (find_spec("mlperf_loadgen") or experiment.cache_only):
-        raise ConfigError(f"{config.where('loadtests')}: install 'evalmake[loadtest]' for these")
+        install = install_command("mlcommons-loadgen>=6,<7")
+        raise ConfigError(f"{config.where('loadtests')}: these need LoadGen. Run: {install}")
     tests = {name: test.model_dump() for name, test in experiment.loadtests.items()}
     after = [renders[name] for name in dict.fromkeys(test["model"] for test in tests.values())]
     limits = {"time_limit_min": experiment.shards.time_limit_min}

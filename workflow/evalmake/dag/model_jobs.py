@@ -28,7 +28,7 @@ def fingerprint_jobs(
     notice: Callable[[str], None],
 ) -> Iterator[Job]:
     """A job for each checkpoint. One that cannot be found gets a job that says so."""
-    if model.engine == "openai":
+    if model.served:
         wanted = {"model": _settings(model), "locked": _locked(experiment, name)}
         yield Job(layout, "fingerprint", (name,), wanted)
         return

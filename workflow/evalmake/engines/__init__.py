@@ -1,1 +1,1 @@
-"""Engines turn requests into results. They know nothing of tasks, shards or the store."""
+"""Engines, which turn requests into results, and the runner that puts the store in front."""

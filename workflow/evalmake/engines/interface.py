@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
+from evalmake.engines.registry import engine_info
 from evalmake.models.description import Description
 from evalmake.requests import Event, Request
 
@@ -25,7 +26,7 @@ class Workload:
 
 
 class Engine(Protocol):
-    made_by: dict[str, Any]  # recorded with each result
+    made_by: dict[str, Any]  # recorded with each result: `engine` ("NAME VERSION") and `device`
 
     def swap_weights(self, model: Description) -> None:
         """Go on with another checkpoint that has the same config and tensor shapes."""
@@ -46,5 +47,5 @@ class Engine(Protocol):
 
 def start_engine(model: Description, workload: Workload) -> Engine:
     """Load the model's base weights. Its adapter, if it has one, is added by the caller."""
-    engine: Engine = import_module(f"evalmake.engines.{model.engine}.engine").start(model, workload)
+    engine: Engine = resolve_name(engine_info(model.engine).start)(model, workload)
     return engine

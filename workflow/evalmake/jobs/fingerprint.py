@@ -20,7 +20,7 @@ def run(spec: Spec) -> Receipt:
     if "error" in wanted:
         raise EvalmakeError(wanted["error"])
     settings, locked, stated = Weights.model_validate(wanted["model"]), wanted["locked"], None
-    if settings.engine == "openai":
+    if settings.served:
         model = describe_served(settings)
     else:
         folders, absent = _folders(spec), None

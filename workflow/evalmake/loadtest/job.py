@@ -29,7 +29,7 @@ _WARM_UP = 16  # requests
 def run_test(shard_file: Path, shard: Shard, attempt: Attempt) -> None:
     test = LoadTest.model_validate_json(settings_file(shard_file).read_bytes())
     model, folder = shard.members[0].model, LOAD_TESTS / shard_file.stem.removeprefix(SERVED)
-    if model.engine != "openai":
+    if not model.served:
         options = model.options | {"enable_prefix_caching": test.prefix_caching}
         model = replace(model, options=options)
     table = RequestRows(table_of(shard_file))

@@ -18,7 +18,7 @@ class Architecture:
         self._scaling = self._rope.get("rope_type") or self._rope.get("type") or "default"
 
     def number(self, *names: str) -> int:
-        """The first of these keys that holds a whole number, or 0."""
+        """Return the value of the first of these keys that holds a whole number, or 0."""
         return next((v for name in names if isinstance(v := self.config.get(name), int)), 0)
 
     @property
@@ -33,22 +33,22 @@ class Architecture:
 
     @property
     def long_rope(self) -> bool:
-        """vLLM gives a LongRoPE model other position embeddings once its context is long."""
+        """Whether the context is so long that LongRoPE uses its other position embeddings."""
         original = (self.config | self._rope).get("original_max_position_embeddings", 0)
         return self._scaling in ("longrope", "su") and self.context > original
 
-    def dtype(self, asked: str, engine: str) -> str:
-        """`auto` is the checkpoint's own, but vLLM's fast kernels need 16 bits."""
+    def dtype(self, asked: str, default: str) -> str:
+        """Resolve `auto`: to the checkpoint's own dtype if that has 16 bits, else the default."""
         if asked != "auto":
             return asked
         own = self.config.get("dtype") or self.config.get("torch_dtype")
         if own in ("float16", "bfloat16"):
             return str(own)
-        return "bfloat16" if engine == "vllm" else "float32"
+        return default
 
     @property
     def rough_parameters(self) -> int:
-        """For a checkpoint whose tensors are not listed."""
+        """An estimate of the parameter count, for a checkpoint whose tensors are not listed."""
         width = self.number("hidden_size", "n_embd", "d_model")
         layers = self.number("num_hidden_layers", "n_layer", "num_layers")
         return 12 * layers * width**2 + width * self.number("vocab_size")

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from evalmake.digests import digest
+from evalmake.engines.registry import is_served
 from evalmake.errors import EvalmakeError
 from evalmake.models.contents import Folders, content_parts
 
@@ -37,7 +38,7 @@ class Description:
 
     @property
     def served(self) -> bool:
-        return self.engine == "openai"
+        return is_served(self.engine)
 
     @property
     def identity(self) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 
 from evalmake.config.models import Weights
 from evalmake.digests import digest
+from evalmake.engines.registry import advise_engine, counted_options, engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models import files
 from evalmake.models.architecture import Architecture
 from evalmake.models.contents import Folders, content_parts, named_hashes
 from evalmake.models.description import Description
 from evalmake.models.gpus import choose_gpus, loaded_bytes
-from evalmake.models.options import counted_options
 from evalmake.models.tensors import read_shapes
 
 _SAMPLING = ("do_sample", "temperature", "top_p", "top_k", "min_p", "repetition_penalty")
@@ -41,6 +41,7 @@ def fingerprint(
     given = absent or ({"weights": "dummy"} if model.dummy_weights else {})
     signature = folders.signature()
     weights, engine = Path(folders.weights), model.engine_name
+    declared = engine_info(engine)
     if files.is_adapter(weights):
         raise EvalmakeError(f"its base, {weights}, is an adapter too. Set `base` to a full model")
     for part, folder in (("weights", folders.weights), ("adapter", folders.adapter)):
@@ -49,17 +50,18 @@ def fingerprint(
     architecture = Architecture(weights, model.options)
     architecture.check_code(model.trust_remote_code)
     encoder_decoder = bool(architecture.config.get("is_encoder_decoder"))
-    if encoder_decoder and engine == "vllm":
-        raise EvalmakeError("it is an encoder-decoder model. Give it `engine: transformers`")
-    dtype = architecture.dtype(model.dtype, engine)
+    if encoder_decoder and not declared.runs_encoder_decoders:
+        advice = advise_engine(lambda other: other.runs_encoder_decoders)
+        raise EvalmakeError(f"it is an encoder-decoder model. {advice}")
+    dtype = architecture.dtype(model.dtype, declared.default_dtype)
     rank = _lora_rank(Path(folders.adapter)) if folders.adapter else 0
     settings = {
         "engine": engine,
         "dtype": dtype,
         "quantization": model.quantization,
         "deterministic": deterministic,
-        "options": counted_options(model.options, deterministic),
-        "long_rope": engine == "vllm" and architecture.long_rope,
+        "options": counted_options(engine, model.options, deterministic),
+        "long_rope": declared.fixes_rope_at_start and architecture.long_rope,
     }
     contents = content_parts(folders, model.trust_remote_code, given)
     stored = [] if given else files.weight_files(weights)

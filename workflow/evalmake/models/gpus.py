@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from evalmake.engines.registry import engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models.architecture import Architecture
 
@@ -12,7 +13,7 @@ _BYTES = {"float32": 4, "float16": 2, "bfloat16": 2}
 
 
 def loaded_bytes(parameters: int, stored_bytes: int, dtype: str, is_quantized: bool) -> int:
-    """The size of the weights in memory. A quantized checkpoint is loaded as it is stored."""
+    """Return the weights' size in memory. A quantized checkpoint is loaded as it is stored."""
     return stored_bytes if is_quantized else parameters * _BYTES[dtype]
 
 
@@ -28,9 +29,8 @@ def choose_gpus(
     shared = architecture.number("num_key_value_heads") or heads
 
     def splits(count: int) -> bool:
-        """Only tensor parallelism cuts heads; transformers puts whole layers on each GPU."""
         evenly = not heads % count and not (shared % count and count % shared)
-        return engine != "vllm" or evenly
+        return evenly or not engine_info(engine).splits_attention_heads
 
     possible = list(filter(splits, range(1, _MOST + 1)))
     if asked != "auto":

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalmake.attempts import Attempt
+from evalmake.engines.registry import engine_info
 from evalmake.models.description import Description
 from evalmake.request_table import PREFIX_LEVELS
 
@@ -17,24 +18,8 @@ _USUAL_ANSWER = 1024  # tokens, where the limit allows more
 _READ_BYTES_PER_S = 2e9
 
 
-@dataclass(frozen=True, slots=True)
-class _Speed:
-    start_s: float
-    # Seconds for a token, as a constant and a part for each billion parameters.
-    prompt: tuple[float, float]
-    output: tuple[float, float]
-
-
-# vLLM's is for one Hopper GPU, and that of transformers for a few CPU cores.
-_SPEEDS = {
-    "vllm": _Speed(25.0, prompt=(2e-6, 3.5e-6), output=(1.5e-5, 5e-6)),
-    "transformers": _Speed(5.0, prompt=(1e-5, 1e-2), output=(2e-4, 3e-2)),
-    "openai": _Speed(1.0, prompt=(1e-6, 0), output=(5e-4, 0)),
-}
-
-
 def new_tokens(orders: NDArray[np.bytes_], lengths: NDArray[np.int32]) -> NDArray[np.int32]:
-    """How many tokens of each sorted request are not in the prefix of the one before it."""
+    """Count the tokens of each sorted request that are not in the prefix of the one before it."""
     levels = orders.view(np.uint16).reshape(len(orders), len(PREFIX_LEVELS))
     alike = np.logical_and.accumulate(levels[1:] == levels[:-1], axis=1).sum(axis=1)
     shared = np.concatenate([[0], np.array([0, *PREFIX_LEVELS])[alike]])
@@ -48,7 +33,8 @@ def expected_output(max_tokens: NDArray[np.int32]) -> NDArray[np.int32]:
 def request_costs(
     model: Description, prompt_tokens: NDArray[np.int32], max_tokens: NDArray[np.int32]
 ) -> NDArray[np.float32]:
-    speed, billions = _SPEEDS[model.engine], model.parameters / 1e9 / max(model.gpus, 1)
+    """Estimate the seconds that each request takes, from the speed that the engine declares."""
+    speed, billions = engine_info(model.engine).speed, model.parameters / 1e9 / max(model.gpus, 1)
     prompt_s, output_s = (fixed + each * billions for fixed, each in (speed.prompt, speed.output))
     return np.asarray(prompt_tokens * prompt_s + expected_output(max_tokens) * output_s, np.float32)
 
@@ -66,7 +52,7 @@ def timing(group: str, model: Description, attempts: Sequence[Attempt]) -> Timin
     started = [a for a in attempts if a.engine == model.engine and a.requests]
     own = [a for a in started if a.group == group]
     starts = [a.start_s - swap_s * (a.loads - 1) for a in own[-_RECENT:]]
-    start_s = median(starts) if starts else _SPEEDS[model.engine].start_s + swap_s
+    start_s = median(starts) if starts else engine_info(model.engine).speed.start_s + swap_s
     pace = 1.0
     for history in (started, own):
         if telling := [a for a in history if a.generate_s > _TELLING_S and a.cost][-_RECENT:]:

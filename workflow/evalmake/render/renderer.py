@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalmake.config.sampling import Reasoning
+from evalmake.engines.registry import engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.keys import packed, request_key, sample_seed, tokens_digest
 from evalmake.models.description import Description
@@ -21,10 +22,6 @@ from evalmake.render.settings import CellSettings
 from evalmake.request_table import prefix_order
 from evalmake.requests import Decoding
 from evalmake.tables import Row
-
-# Positions that a likelihood request cannot use. vLLM insists on generating a token after it,
-# while transformers need not even read its last one.
-_SPARE = {"vllm": 1, "transformers": -1}
 
 
 class Renderer:
@@ -94,7 +91,7 @@ class Renderer:
         if settings.kind == "generate":
             tags = settings.reasoning or Reasoning()
             return drafts.generations(items, prompter, self.decoding, tags)
-        spare = _SPARE[self._model.engine]
+        spare = engine_info(self._model.engine).spare_positions
         if settings.kind == "likelihood":
             return drafts.likelihoods(items, prompter, settings.letters, spare)
         widest = self._model.context - spare - 1

@@ -5,28 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from evalmake.engines.registry import find_engine
 from evalmake.receipts import Receipt, read_receipt
 from evalmake.report.findings import Findings
 
 LICENSE_COLUMNS = ["kind", "name", "source", "license"]
 _ENTRY = re.compile(r"^\s*(?=@\w+\s*[{(])", re.M)
 _KEY = re.compile(r"@\w+\s*[{(]\s*([^\s,]+)")
-_ENGINES = {
-    "transformers": r"""@inproceedings{wolf2020transformers,
-  title = {Transformers: State-of-the-Art Natural Language Processing},
-  author = {Wolf, Thomas and Debut, Lysandre and Sanh, Victor and Chaumond, Julien and others},
-  booktitle = {Proceedings of the 2020 Conference on Empirical Methods in Natural Language
-    Processing: System Demonstrations},
-  pages = {38--45},
-  year = {2020}
-}""",
-    "vllm": r"""@inproceedings{kwon2023efficient,
-  title = {Efficient Memory Management for Large Language Model Serving with {PagedAttention}},
-  author = {Kwon, Woosuk and Li, Zhuohan and Zhuang, Siyuan and Sheng, Ying and others},
-  booktitle = {Proceedings of the 29th Symposium on Operating Systems Principles},
-  year = {2023}
-}""",
-}
 _SNAKEMAKE = r"""@article{molder2021sustainable,
   title = {Sustainable data analysis with {Snakemake}},
   author = {M{\"o}lder, Felix and Jablonski, Kim Philipp and Letcher, Brice and others},
@@ -62,8 +47,9 @@ def credits(findings: Findings) -> Iterator[Credit]:
         )
     for engine in sorted({engine for cell in findings.scored for engine in cell.engines}):
         name = engine.partition(" ")[0]
-        license = "Apache-2.0" if name in _ENGINES else None
-        yield Credit("engine", name, engine, license, _ENGINES.get(name))
+        declared = find_engine(name)
+        license, citation = (declared.license, declared.citation) if declared else (None, None)
+        yield Credit("engine", name, engine, license, citation)
     yield Credit("workflow", "snakemake", "", "MIT", _SNAKEMAKE)
 
 

@@ -12,7 +12,7 @@ from itertools import cycle
 import httpx
 import tenacity
 
-from evalmake.config.server import Server
+from evalmake.engines.openai.options import Server
 from evalmake.engines.openai.protocol import BrokenReply, Reply, body_of, path_of
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.requests import Failure, Generation, Request

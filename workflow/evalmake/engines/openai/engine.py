@@ -7,9 +7,9 @@ from functools import cache
 from itertools import count
 from queue import Empty, SimpleQueue
 
-from evalmake.config.server import Server
 from evalmake.engines.interface import Workload
 from evalmake.engines.openai.client import Client, ServerDown, ask_patiently
+from evalmake.engines.openai.options import Server
 from evalmake.engines.stream import take_ready
 from evalmake.errors import EvalmakeError
 from evalmake.models.description import Description

@@ -7,11 +7,10 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from evalmake.engines.adapters import check_matched
+from evalmake.engines.registry import harmless_options
+from evalmake.engines.transformers.declaration import PLACEMENT_OPTIONS
 from evalmake.errors import EvalmakeError, some
 from evalmake.models.description import Description
-from evalmake.models.options import HARMLESS
-
-_PLACEMENT = ("device_map", "max_memory", "offload_folder")
 
 
 def device_of(model: Description) -> str:
@@ -29,14 +28,15 @@ def make_repeatable(device: str) -> None:
 def load_weights(model: Description) -> Any:
     folder, device = model.folders.weights, device_of(model)
     # The other harmless options are vLLM's, and one config should run on both engines.
-    options = {k: v for k, v in model.options.items() if k in _PLACEMENT or k not in HARMLESS}
+    ignored = set(harmless_options(model.engine)).difference(PLACEMENT_OPTIONS)
+    options = {key: value for key, value in model.options.items() if key not in ignored}
     options |= options.pop("hf_overrides", {})
     options |= {"dtype": getattr(torch, model.dtype), "trust_remote_code": model.trust_remote_code}
     loader = AutoModelForSeq2SeqLM if model.encoder_decoder else AutoModelForCausalLM
     if model.dummy_weights:
         torch.manual_seed(0)
         config = AutoConfig.from_pretrained(folder, trust_remote_code=model.trust_remote_code)
-        options = {key: value for key, value in options.items() if key not in _PLACEMENT}
+        options = {key: value for key, value in options.items() if key not in PLACEMENT_OPTIONS}
         return loader.from_config(config, **options).to(device).eval()
     if "max_memory" in options:  # YAML's keys come as text, where a GPU is named by a number.
         limits = options["max_memory"].items()

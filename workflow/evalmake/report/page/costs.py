@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from evalmake.attempts import Attempt
+from evalmake.engines.registry import is_served
 from evalmake.receipts import read_receipt
 from evalmake.report.findings import Findings
 from evalmake.report.numbers import UNKNOWN, Entry, duration
@@ -54,7 +55,7 @@ def _pace(attempts: Iterable[Attempt], model: str) -> float:
 
 
 def _row(device: str, attempts: Sequence[Attempt]) -> list[Cell]:
-    on_gpus = [a for a in attempts if a.device not in (None, "cpu") and a.engine != "openai"]
+    on_gpus = [a for a in attempts if a.device not in (None, "cpu") and not is_served(a.engine)]
     energies = [a.energy_j for a in on_gpus if a.energy_j is not None]
     energy = f"{sum(energies) / 3600:,.1f} Wh" if energies else UNKNOWN
     figures = (

@@ -1,0 +1,55 @@
+"""What evalmake knows about vLLM without importing it."""
+
+from evalmake.bundle import ROOT
+from evalmake.config.sampling import Sampling
+from evalmake.engines.registry import EngineInfo, Problem, Speed
+
+_CITATION = r"""@inproceedings{kwon2023efficient,
+  title = {Efficient Memory Management for Large Language Model Serving with {PagedAttention}},
+  author = {Kwon, Woosuk and Li, Zhuohan and Zhuang, Siyuan and Sheng, Ying and others},
+  booktitle = {Proceedings of the 29th Symposium on Operating Systems Principles},
+  year = {2023}
+}"""
+
+
+def _check_sampling(sampling: Sampling) -> Problem | None:
+    if 0 < (sampling.temperature or 0) < 0.01:
+        return "temperature", "vLLM would raise this to 0.01. Use 0, or at least 0.01"
+    return None
+
+
+ENGINE = EngineInfo(
+    start="evalmake.engines.vllm.engine:start",
+    speed=Speed(25.0, prompt=(2e-6, 3.5e-6), output=(1.5e-5, 5e-6)),  # on one Hopper GPU
+    sampling_keys=frozenset(
+        {
+            *("max_tokens", "min_tokens", "stop", "keep_special_tokens", "logit_bias"),
+            *("temperature", "top_p", "top_k", "min_p"),
+            *("repetition_penalty", "presence_penalty", "frequency_penalty"),
+            *("beams", "early_stopping", "length_penalty", "logprobs", "model_defaults"),
+            "structured_outputs",
+        }
+    ),
+    check_sampling=_check_sampling,
+    harmless_options=frozenset(
+        {
+            *("gpu_memory_utilization", "kv_cache_memory_bytes", "num_gpu_blocks_override"),
+            *("block_size", "cpu_offload_gb", "swap_space", "max_loras", "max_cpu_loras"),
+            *("max_model_len", "max_logprobs", "max_num_batched_tokens", "max_num_seqs"),
+            *("async_scheduling", "enable_chunked_prefill", "enable_prefix_caching"),
+            *("disable_custom_all_reduce", "distributed_executor_backend"),
+            *("download_dir", "safetensors_load_strategy", "disable_log_stats", "use_tqdm_on_load"),
+        }
+    ),
+    kernel_options=frozenset(
+        {"enforce_eager", "compilation_config", "max_lora_rank", "enable_lora"}
+    ),
+    default_dtype="bfloat16",  # Its fast kernels need 16 bits.
+    spare_positions=1,  # It insists on generating a token after the prompt.
+    splits_attention_heads=True,
+    fixes_rope_at_start=True,
+    sized_at_start=True,
+    conda_environment=ROOT / "envs" / "vllm.yaml",
+    license="Apache-2.0",
+    citation=_CITATION,
+)
