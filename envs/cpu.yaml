@@ -14,7 +14,6 @@ dependencies:
       - markdown-it-py>=3
       - math-verify>=0.9,<0.10
       - mlcommons-loadgen>=6,<7
-      - matplotlib>=3.9
       - nltk>=3.9
       - numpy>=1.26
       - nvidia-ml-py>=12
@@ -35,5 +34,6 @@ dependencies:
       - torch>=2.6
       - tqdm>=4.66
       - transformers>=5.0
+      - vl-convert-python>=1.9
       - webencodings>=0.5.1
       - xopen>=2.1
