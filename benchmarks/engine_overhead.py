@@ -15,14 +15,14 @@ import numpy as np
 from evalmake.config.loadtests import LoadTest
 from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload, start_engine
-from evalmake.engines.retries import run_with_retries
+from evalmake.engines.runner import Batch, Runner
+from evalmake.engines.stored import StoredResults
 from evalmake.imports import collect_seldom
 from evalmake.models.contents import Folders
 from evalmake.models.fingerprint import fingerprint
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.requests import Decoding, Request
 from evalmake.store.folder import Store
-from evalmake.store.writer import SegmentWriter
 from inputs import WORK, checkpoint, gsm8k_prompts
 
 STOP = ("\nQuestion:",)
@@ -67,10 +67,10 @@ class Bench:
         self.engine.llm.generate(prompts, settings, use_tqdm=False)
 
     def stored(self, requests):
-        writer = SegmentWriter(Store(self.folder / "store"), self.model.identity, {})
-        for result in filter(None, run_with_retries(self.engine, requests)):
-            writer.append(result, self.engine.made_by)
-        writer.close()
+        stored = StoredResults(Store(self.folder / "store"), self.model, "bench")
+        for _ in Runner(lambda _: self.engine).run([Batch(requests, stored, known_missing=True)]):
+            continue
+        stored.close()
 
     def offline(self, requests):
         from evalmake.loadtest.scenarios import Tester  # It alone needs the `loadtest` extra.

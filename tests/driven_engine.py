@@ -6,7 +6,7 @@ import pytest
 
 from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload, start_engine
-from evalmake.engines.retries import run_with_retries
+from evalmake.engines.runner import run_without_store
 from evalmake.models.contents import Folders
 from evalmake.models.fingerprint import fingerprint
 from evalmake.requests import Decoding, FirstToken, Request
@@ -41,7 +41,7 @@ class Driven:
 
     def ask(self, requests):
         """Each request's outcome, in the order of the requests."""
-        events = run_with_retries(self.engine, requests)
+        events = run_without_store(self.engine, requests)
         outcomes = [event for event in events if event and not isinstance(event, FirstToken)]
         assert sorted(each.key for each in outcomes) == sorted(each.key for each in requests)
         by_key = {outcome.key: outcome for outcome in outcomes}

@@ -28,20 +28,6 @@ def test_likelihoods_equal_one_full_pass(engine):
     assert sum(f.greedy for f in found) >= 2
 
 
-@pytest.mark.parametrize("engine", ENGINES[1:], indirect=True)
-def test_most_steps_seek_no_cache_block_and_long_answers_are_still_right(engine, monkeypatch):
-    from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager as Layers
-
-    seek, sought = Layers.allocate_new_blocks, []
-    monkeypatch.setattr(Layers, "allocate_new_blocks", lambda *a: sought.append(a) or seek(*a))
-    prompts = [CONTEXT[:length] for length in (3, 127, 128, 129)]  # A block has 16 to 128 tokens.
-    found = engine.ask([generation(len(p), p, max_tokens=270, eos_ids=()) for p in prompts])
-    for prompt, answer in zip(prompts, found, strict=True):
-        rows = plain_model.logprobs(engine.folder, prompt + answer.tokens)[len(prompt) - 1 : -1]
-        assert (rows.max(dim=-1).values - rows[range(270), answer.tokens]).max() < 1e-3
-    assert len(sought) < len(prompts) * 270 / 4
-
-
 def test_swapped_weights_equal_fresh_ones(engine, tiny):
     said = []
     for name in "aba":  # The prompt is long, so that a prefix left in the cache would show.

@@ -31,7 +31,7 @@ class _SmallDisk:
 
 
 def _install():
-    from evalmake.generation import runner
+    from evalmake.engines import runner
     from evalmake.requests import Failure
     from evalmake.store.writer import SegmentWriter
 

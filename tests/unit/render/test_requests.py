@@ -8,7 +8,7 @@ import pytest
 import yaml
 from tokenizers import Tokenizer
 
-from evalmake.api.asking import describe
+from evalmake.api.arguments import describe
 from evalmake.config.loading import load_config
 from evalmake.dag.cell_jobs import render_settings
 from evalmake.errors import EvalmakeError

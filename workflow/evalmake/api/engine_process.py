@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -21,17 +21,21 @@ from evalmake.bundle import python_path
 from evalmake.engines.inbox import Inbox
 from evalmake.engines.interface import Workload
 from evalmake.engines.loading import open_engine
+from evalmake.engines.stream import take_ready
 from evalmake.errors import EvalmakeError
 from evalmake.generation.failures import explain
 from evalmake.imports import collect_seldom
 from evalmake.layout import STATE
 from evalmake.models.description import Description
-from evalmake.requests import Failure, Generation, Request
+from evalmake.requests import Event, FirstToken, Request
 
 _GRACE_S = 20
+_SENT_AT_ONCE = 256
 
 
 class EngineProcess:
+    """An `Engine` for one model, which passes its requests through a pipe to the real one."""
+
     def __init__(self, model: Description, workload: Workload) -> None:
         self.workload = workload
         self._log = STATE.absolute() / "api" / f"{secrets.token_hex(6)}.log"
@@ -53,13 +57,27 @@ class EngineProcess:
             self.close()
             raise
 
-    def send(self, requests: Sequence[Request]) -> None:
-        with suppress(OSError):  # If it has died, `receive` says why.
-            self._pipe.send(requests)
+    def swap_weights(self, model: Description) -> None:
+        raise EvalmakeError("an engine's process keeps the weights that it started with")
 
-    def receive(self) -> Generation | Failure:
-        answer: Generation | Failure = self._receive()
-        return answer
+    def add_adapter(self, folder: str) -> None:
+        raise EvalmakeError("an engine's process keeps the adapter that it started with")
+
+    def run(self, requests: Iterable[Request | None]) -> Iterator[Event]:
+        """Send all that the stream has ready, so the caller bounds it, and then await an answer."""
+        stream, in_flight, ended = iter(requests), 0, False
+        while in_flight or not ended:
+            ready, ended = take_ready(stream, _SENT_AT_ONCE)
+            if ready:
+                in_flight += len(ready)
+                with suppress(OSError):  # If it has died, `_receive` says why.
+                    self._pipe.send(ready)
+            yield None
+            if in_flight and len(ready) < _SENT_AT_ONCE:
+                event = self._receive()
+                if not isinstance(event, FirstToken):
+                    in_flight -= 1
+                yield event
 
     def close(self) -> None:
         self._pipe.close()  # The process takes that as its signal to end.
@@ -96,7 +114,7 @@ def _serve(pipe: Connection, log: Path) -> int:
     try:
         with open_engine(model, workload) as engine:
             pipe.send(engine.made_by)
-            for answer in inbox.answers(engine):
+            for answer in filter(None, inbox.answers(engine.run)):
                 pipe.send(answer)
     except (SystemExit, BrokenPipeError):
         pass

@@ -1,7 +1,9 @@
 """`evalmake.generate` and `evalmake.Model`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
@@ -9,23 +11,26 @@ from pathlib import Path
 from typing import Any, Self
 
 from evalmake import token_logprobs
-from evalmake.api import asking
-from evalmake.api.answering import Answering
-from evalmake.api.asking import ModelSpec, Prompt
+from evalmake.api import arguments
+from evalmake.api.arguments import ModelSpec, Prompt
 from evalmake.api.engine_process import EngineProcess
 from evalmake.config.experiment import SharedSettings
 from evalmake.config.loading import load_shared_settings, validated
 from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload
 from evalmake.engines.registry import engine_info
+from evalmake.engines.runner import Batch, Hit, Runner
+from evalmake.engines.stored import StoredResults
 from evalmake.errors import ConfigError, EvalmakeError
 from evalmake.models.description import Description
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.render.renderer import Renderer
+from evalmake.requests import Failure, Generation, Request, parse_decoding
 from evalmake.store.folder import Store
 from evalmake.tables import Row, batched
 
 _PROMPTS_AT_ONCE = 256
+_AHEAD = 4096  # prompts that may wait behind the first unanswered one
 _SECONDS = 60  # How much work will come is not known. This much picks a quick start.
 _SHARED = SharedSettings.model_fields.keys() - {"models"}
 
@@ -51,9 +56,9 @@ class Model:
     ) -> None:
         shared = load_shared_settings([Path(config)] if config else None)
         self._shared, self._settings = _split(shared, settings)
-        self._values = asking.model_values(model, shared)
-        self._model = asking.with_settings(self._values, self._settings)
-        self._description = asking.describe(self._model, self._shared)
+        self._values = arguments.model_values(model, shared)
+        self._model = arguments.with_settings(self._values, self._settings)
+        self._description = arguments.describe(self._model, self._shared)
         self._tokenizer = cache(lambda: _tokenizer(self._description))
         self._engine: EngineProcess | None = None
         self._is_busy = False
@@ -67,7 +72,7 @@ class Model:
         force: bool = False,
         **settings: Any,
     ) -> list[Result] | Iterator[Result]:
-        """A result for each prompt, in order. See `evalmake.generate`."""
+        """Return a result for each prompt, in order. See `evalmake.generate`."""
         if isinstance(prompts, str | Mapping):
             raise ConfigError("`prompts` is a list of prompts. For one, write [prompt]")
         if fixed := sorted(settings.keys() & {*Weights.model_fields, "deterministic"}):
@@ -75,15 +80,15 @@ class Model:
         shared, own = _split(self._shared, settings)
         if force and shared.cache_only:
             raise ConfigError("`force` generates, and `cache_only` forbids that. Choose one")
-        model = asking.with_settings(self._values, self._settings | own)
+        model = arguments.with_settings(self._values, self._settings | own)
 
         @cache
         def renderer(is_text: bool) -> Renderer:
-            cell = asking.cell_settings(model, shared, is_text)
+            cell = arguments.cell_settings(model, shared, is_text)
             return Renderer(self._description, self._tokenizer(), cell, [])
 
         def rendered() -> Iterator[list[list[Row]]]:
-            for batch in batched(asking.items(prompts, ids), _PROMPTS_AT_ONCE):
+            for batch in batched(arguments.items(prompts, ids), _PROMPTS_AT_ONCE):
                 for is_text, items in groupby(batch, key=lambda item: item["is_text"]):
                     rows = renderer(is_text).rows(list(items))
                     yield list(batched(rows, renderer(is_text).n))
@@ -109,40 +114,88 @@ class Model:
         if self._is_busy:
             raise EvalmakeError("this model is still answering a lazy call. Finish or close that")
 
-        def engine_for(rows: list[Row], is_working: bool) -> EngineProcess | None:
-            if shared.cache_only:
-                prompt = f"{rows[0]['prompt']!r:.80}"
-                raise EvalmakeError(f"`cache_only` is set, and {prompt} is not in the store")
-            return self._engine_for(rows, is_working)
-
         self._description.verify()
-        answering = Answering(Store(Path(shared.store)), self._description, engine_for, force)
+        store = Store(Path(shared.store))
+        stored = StoredResults(store, self._description, "evalmake.generate", replace=force)
+        queue = _PromptQueue()
+
+        def engine_for(requests: Sequence[Request]) -> EngineProcess:
+            if shared.cache_only:
+                prompt = queue.prompt_of(requests[0].key)
+                raise EvalmakeError(f"`cache_only` is set, and {prompt} is not in the store")
+            return self._engine_for(requests)
+
+        runner, adapter = Runner(engine_for, self._fits), self._description.folders.adapter
+        stream = (
+            Batch([_request(row, adapter) for row in rows], stored) if rows else None
+            for rows in queue.admit(batches)
+        )
         self._is_busy = True
         try:
-            for rows in answering.in_order(batches):
-                samples = tuple(map(_result, rows))
-                yield replace(samples[0], samples=samples)
+            with closing(stored):
+                for event in runner.run(stream):
+                    if isinstance(event, Failure):
+                        prompt = queue.prompt_of(event.key)
+                        raise EvalmakeError(f"{prompt} got no answer: {event.error}")
+                    answer = event.result if isinstance(event, Hit) else event
+                    if isinstance(answer, Generation):
+                        yield from queue.answer(answer, cached=isinstance(event, Hit))
         finally:
             self._is_busy = False
-            if answering.unanswered:
+            if runner.has_work_in_flight:
                 self.close()
 
-    def _engine_for(self, rows: list[Row], is_working: bool) -> EngineProcess | None:
-        """None if the running one is too small, and cannot be replaced just now."""
-        longest = max(row["length"] + row["max_tokens"] for row in rows)
-        top = max(row["top"] for row in rows)
+    def _fits(self, requests: Sequence[Request]) -> bool:
+        """Return whether an engine is running that can take these requests."""
+        if self._engine is None:
+            return False
+        sized, (longest, top) = self._engine.workload, _size(requests)
+        is_within = longest <= sized.longest and top <= sized.top_logprobs
+        return is_within or not engine_info(self._description.engine).sized_at_start
+
+    def _engine_for(self, requests: Sequence[Request]) -> EngineProcess:
+        """Return the running engine or, if that is too small, a new one with room to spare."""
+        longest, top = _size(requests)
         if self._engine:
-            sized = self._engine.workload
-            fits = longest <= sized.longest and top <= sized.top_logprobs
-            if fits or not engine_info(self._description.engine).sized_at_start:
+            if self._fits(requests):
                 return self._engine
-            if is_working:
-                return None
+            sized = self._engine.workload
             longest, top = max(longest, sized.longest), max(top, sized.top_logprobs)
             self.close()
         workload = Workload(max(2 * longest, 4095), _SECONDS, top_logprobs=max(top, 20))
         self._engine = EngineProcess(self._description, workload)
         return self._engine
+
+
+class _PromptQueue:
+    """Puts answers, which come in any order, back into the order of the prompts."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[list[Row]] = deque()  # each prompt, as the rows of its samples
+        self._unanswered: dict[str, list[Row]] = {}
+
+    def admit(self, batches: Iterator[list[list[Row]]]) -> Iterator[list[Row] | None]:
+        """Yield each batch's rows, and None for as long as too many prompts are waiting."""
+        for prompts in batches:
+            self._waiting += prompts
+            rows = [row for samples in prompts for row in samples]
+            for row in rows:
+                self._unanswered.setdefault(row["key"].decode(), []).append(row)
+            yield rows
+            while len(self._waiting) >= _AHEAD:
+                yield None
+
+    def answer(self, answer: Generation, cached: bool) -> Iterator[Result]:
+        """Record an answer, and yield the results whose turn has now come."""
+        for row in self._unanswered.pop(answer.key, ()):
+            row["result"] = _result(answer, row["prompt"], cached)
+        # From the end, since the last sample is likely to be answered last.
+        while self._waiting and all("result" in row for row in reversed(self._waiting[0])):
+            samples = tuple(row["result"] for row in self._waiting.popleft())
+            yield replace(samples[0], samples=samples)
+
+    def prompt_of(self, key: str) -> str:
+        return f"{self._unanswered[key][0]['prompt']!r:.80}"
 
 
 def generate(
@@ -184,8 +237,17 @@ def _tokenizer(model: Description) -> Any:
     return None if model.served else load_tokenizer(model)
 
 
-def _result(row: Row) -> Result:
-    record = row["record"]
-    own = token_logprobs.unpack(record["logprobs"]).own.tolist() if "logprobs" in record else None
-    answer = record["text"], record["tokens"], record["finish_reason"]
-    return Result(*answer, row["prompt"], row["cached"], own)
+def _request(row: Row, adapter: str | None) -> Request:
+    decoding = parse_decoding(row["decoding"])
+    return Request(row["key"].decode(), row["tokens"].tolist(), decoding, row["seed"], adapter)
+
+
+def _size(requests: Sequence[Request]) -> tuple[int, int]:
+    """Return the most tokens, and the most top log-probabilities, that any request needs."""
+    longest = max(len(request.tokens) + request.decoding.max_tokens for request in requests)
+    return longest, max(request.decoding.top_needed for request in requests)
+
+
+def _result(answer: Generation, prompt: str, cached: bool) -> Result:
+    own = token_logprobs.unpack(answer.logprobs).own.tolist() if answer.logprobs else None
+    return Result(answer.text, answer.tokens, answer.finish_reason, prompt, cached, own)

@@ -1,12 +1,10 @@
 """Requests that arrive from another thread while an engine runs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from evalmake.engines.interface import Engine
-from evalmake.engines.retries import run_with_retries
-from evalmake.requests import Failure, FirstToken, Request, Result
+from evalmake.requests import Event, FirstToken, Request
 
 _IDLE_S = 0.05
 
@@ -17,18 +15,20 @@ class Inbox:
         self._unanswered = 0
 
     def put(self, requests: Iterable[Request]) -> None:
-        """Never blocks. The requests are read in the engine's thread, as it has room for them."""
+        """Add requests, without blocking. The engine's thread reads them as it has room."""
         self._queue.put(requests)
 
     def close(self) -> None:
         self._queue.put(None)
 
-    def answers(self, engine: Engine) -> Iterator[Result | Failure | FirstToken]:
-        """New requests join the running batch. It ends when all is answered after `close`."""
-        for event in run_with_retries(engine, self._requests()):
-            if event is not None:
-                self._unanswered -= not isinstance(event, FirstToken)
-                yield event
+    def answers(
+        self, run: Callable[[Iterator[Request | None]], Iterator[Event]]
+    ) -> Iterator[Event]:
+        """Pass the requests to `run`, and yield its events until all is answered after `close`."""
+        for event in run(self._requests()):
+            if event is not None and not isinstance(event, FirstToken):
+                self._unanswered -= 1
+            yield event
 
     def _requests(self) -> Iterator[Request | None]:
         while True:

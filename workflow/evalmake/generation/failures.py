@@ -35,6 +35,7 @@ _ADVICE = (
 
 
 def explain(error: Exception, log: Path) -> str:
+    """Return what went wrong and what to change, with the path of the engine's log."""
     if isinstance(error, EvalmakeError):
         return str(error)
     first_line = next(iter(str(error).strip().splitlines()), "")

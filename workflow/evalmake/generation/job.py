@@ -15,7 +15,7 @@ from evalmake.attempts import Attempt
 from evalmake.cluster.local_gpus import take_gpus
 from evalmake.cluster.requeue import Requeuer
 from evalmake.generation.progress import Progress
-from evalmake.generation.runner import Runner
+from evalmake.generation.shard_run import ShardRun
 from evalmake.imports import arrow_without_pandas, collect_seldom
 from evalmake.layout import table_of
 from evalmake.shards import Shard
@@ -51,12 +51,12 @@ def run_shard(
 
     A model that fails is listed in the marker, so that the shard's other models are collected.
     """
-    settle_in(shard.gpus)
+    set_up_gpu_process(shard.gpus)
     requeuer = Requeuer(lambda: attempt.requests > 0)
-    runner = Runner(shard, table_of(shard_file), attempt, requeuer.heed_warning)
+    shard_run = ShardRun(shard, table_of(shard_file), attempt, requeuer.heed_warning)
     with Progress(attempt, terminal), metering(attempt):
         try:
-            finished = runner.run()
+            finished = shard_run.run()
         except BaseException as error:
             attempt.state = "failed" if isinstance(error, Exception) else "stopped"
             if isinstance(error, SystemExit):
@@ -67,8 +67,8 @@ def run_shard(
     return finished
 
 
-def settle_in(gpus: int) -> None:
-    """What a GPU job does before it imports an engine."""
+def set_up_gpu_process(gpus: int) -> None:
+    """Go offline, claim GPUs and handle SIGTERM. Call it before an engine is imported."""
     os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1")
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # as NVML and Slurm number GPUs
     signal.signal(signal.SIGTERM, _terminate)

@@ -15,7 +15,7 @@ _LINE_EVERY_S = 30.0  # where the output is a file
 
 
 class Progress:
-    """A thread does it, so the figures stay fresh while an engine loads, and cost no GPU time."""
+    """Saves and shows progress from a thread, so that it stays fresh while an engine loads."""
 
     def __init__(self, attempt: Attempt, terminal: TextIO) -> None:
         self._attempt, self._terminal = attempt, terminal
@@ -55,7 +55,7 @@ class Progress:
 
 
 def progress_line(attempt: Attempt) -> str:
-    """The time left goes by the cost of the requests, since they differ widely in length."""
+    """Return one line of progress. The time left goes by cost, as requests differ in length."""
     name = some(attempt.models, 1)
     if attempt.state == "starting":
         return f"{name}: loading, {attempt.start_s:.0f} s"

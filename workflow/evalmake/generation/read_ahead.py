@@ -13,7 +13,7 @@ _READ_BYTES = 16 << 20
 
 
 def read_ahead(model: Description) -> None:
-    """Does nothing if the checkpoint would push more useful pages out of memory."""
+    """Start reading a checkpoint, unless it would push more useful pages out of memory."""
     if not model.dummy_weights and 2 * model.weight_bytes < psutil.virtual_memory().available:
         threading.Thread(target=_read, args=(Path(model.folders.weights),), daemon=True).start()
 

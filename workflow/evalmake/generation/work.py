@@ -13,7 +13,7 @@ from evalmake.store.index import Index
 from evalmake.tables import read_columns
 
 
-class Work:
+class MissingRequests:
     def __init__(self, shard: Shard, table: Path) -> None:
         self._requests = RequestRows(table)
         columns = read_columns(table, ["member", "position", "cost"])
@@ -32,6 +32,6 @@ class Work:
         return float(self._costs[self._rows[member.name]].sum(dtype=np.float64))
 
     def requests(self, member: Member) -> Iterator[tuple[Request, float]]:
-        """Each request with its cost, in the planned order."""
+        """Yield each request with its cost, in the planned order."""
         for row in map(int, self._rows[member.name]):
             yield self._requests.request(row, member.model.folders.adapter), float(self._costs[row])

@@ -8,7 +8,7 @@ from pathlib import Path
 from evalmake.atomic import write_json
 from evalmake.errors import EvalmakeError
 from evalmake.generation.failures import explain
-from evalmake.generation.job import new_attempt, settle_in
+from evalmake.generation.job import new_attempt, set_up_gpu_process
 from evalmake.generation.progress import Progress
 from evalmake.jobs.output import divert_to, restore
 from evalmake.shards import Shard
@@ -22,7 +22,7 @@ def main(shard_file: Path, marker: Path, log: Path) -> int:
     terminal, problem = divert_to(attempt.log), None
     with Progress(attempt, terminal), metering(attempt):
         try:
-            settle_in(shard.gpus)
+            set_up_gpu_process(shard.gpus)
             from evalmake.loadtest.job import run_test
 
             run_test(shard_file, shard, attempt)

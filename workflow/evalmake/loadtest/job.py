@@ -13,6 +13,7 @@ from evalmake.collect.responses import RESPONSES, response_row
 from evalmake.config.loadtests import LoadTest
 from evalmake.engines.interface import Workload
 from evalmake.engines.loading import open_engine
+from evalmake.engines.runner import run_without_store
 from evalmake.errors import EvalmakeError
 from evalmake.layout import LOAD_TESTS, SERVED, table_of
 from evalmake.loadtest.files import ANSWERS, OUTCOME, settings_file
@@ -39,7 +40,7 @@ def run_test(shard_file: Path, shard: Shard, attempt: Attempt) -> None:
     # An endless workload, so that the engine is set up as it would be for serving.
     workload = Workload(shard.longest, math.inf, top_logprobs=shard.top_logprobs)
     with open_engine(model, workload) as engine:
-        for _ in engine.run(map(request_at, range(min(_WARM_UP, len(table))))):
+        for _ in run_without_store(engine, map(request_at, range(min(_WARM_UP, len(table))))):
             continue
         attempt.switch_clock("generate_s")
         attempt.state, attempt.device = "generating", engine.made_by["device"]

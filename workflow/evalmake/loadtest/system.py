@@ -4,6 +4,7 @@ import threading
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import mlperf_loadgen as loadgen
 
 from evalmake.engines.inbox import Inbox
 from evalmake.engines.interface import Engine
+from evalmake.engines.runner import run_without_store
 from evalmake.requests import Failure, FirstToken, Generation, Request
 
 # With token latencies on, LoadGen logs an error for each answer of fewer tokens.
@@ -19,7 +21,7 @@ _FEWEST_TOKENS = 2
 
 @dataclass(slots=True)
 class Tally:
-    """What LoadGen is not told."""
+    """Counts that LoadGen's own logs lack."""
 
     samples: int = 0
     tokens: int = 0
@@ -35,7 +37,7 @@ class System:
         self._engine, self._request_at, self._count = engine, request_at, count
 
     def run(self, settings: Any, distinct: int, folder: Path) -> Tally:
-        """One test, which draws on `distinct` of the samples, and writes its logs to `folder`."""
+        """Run one test on `distinct` of the samples, and write its logs to `folder`."""
         inbox, tally = Inbox(), Tally()
         timed = settings.use_token_latencies and settings.scenario != loadgen.TestScenario.Offline
         keep = settings.mode == loadgen.TestMode.AccuracyOnly
@@ -52,7 +54,7 @@ class System:
         arguments = issue, inbox, settings, distinct, folder
         thread = threading.Thread(target=self._drive, args=arguments, daemon=True)
         thread.start()
-        for event in inbox.answers(self._engine):
+        for event in filter(None, inbox.answers(partial(run_without_store, self._engine))):
             number, index = map(int, event.key.split())
             if timed and number not in begun:
                 begun.add(number)
@@ -89,7 +91,7 @@ class System:
 
 
 def _complete(number: int, answer: Generation) -> None:
-    """The log gets 32-bit token ids or, from a server, the text in UTF-8."""
+    """Hand LoadGen an answer: as 32-bit token ids or, from a server, as text in UTF-8."""
     data = array("i", answer.tokens) if answer.tokens else array("B", answer.text.encode())
     address, tokens = data.buffer_info()[0], max(answer.output_tokens, _FEWEST_TOKENS)
     response = loadgen.QuerySampleResponse(number, address, len(data) * data.itemsize, tokens)

@@ -9,6 +9,10 @@ from evalmake.errors import EvalmakeError
 from evalmake.models.contents import Folders, content_parts
 
 
+class FilesChanged(EvalmakeError):
+    """A model's files are no longer those that were fingerprinted. Nothing was loaded from them."""
+
+
 @dataclass(frozen=True, slots=True)
 class Description:
     parts: dict[str, Any]  # all that can change an output
@@ -61,9 +65,9 @@ class Description:
             given = {"weights": "dummy"} if self.dummy_weights else {}
             found = content_parts(self.folders, self.trust_remote_code, given)
         except OSError as error:
-            raise EvalmakeError(f"its files cannot be read any more: {error}") from None
+            raise FilesChanged(f"its files cannot be read any more: {error}") from None
         if changed := [name for name, part in found.items() if part != self.parts.get(name)]:
-            raise EvalmakeError(
+            raise FilesChanged(
                 f"its {' and '.join(changed)} changed after the run was planned, so nothing was "
                 "generated. Run again to evaluate the new files"
             )

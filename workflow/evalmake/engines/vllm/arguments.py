@@ -22,7 +22,7 @@ _SHORT_TOKENS = 2048
 
 
 def set_environment(model: Description) -> None:
-    """To be called before vLLM is imported."""
+    """Set the environment variables that vLLM reads as it is imported."""
     choose_compile_cache()
     os.environ.update(VLLM_NO_USAGE_STATS="1", DO_NOT_TRACK="1")
     os.environ["VLLM_BATCH_INVARIANT"] = "1" if model.deterministic else "0"
@@ -33,13 +33,13 @@ def set_environment(model: Description) -> None:
 
 
 def choose_processes(workload: Workload, on_cpu: bool) -> None:
-    """One process starts sooner. With two, turning tokens into text does not hold up the GPU."""
+    """Choose between one process, which starts sooner, and two, which keep a GPU busier."""
     two = not on_cpu and workload.seconds > _GRAPHS_ABOVE_S
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", str(int(two)))
 
 
 def engine_arguments(model: Description, workload: Workload, gpu_bytes: int) -> dict[str, Any]:
-    """`gpu_bytes` is the memory of one GPU, or 0 on a CPU."""
+    """Return the arguments of `vllm.LLM`. `gpu_bytes` is the memory of one GPU, or 0 on a CPU."""
     on_cpu = not gpu_bytes
     arguments: dict[str, Any] = {
         "model": model.folders.weights,
@@ -50,7 +50,7 @@ def engine_arguments(model: Description, workload: Workload, gpu_bytes: int) -> 
         "tensor_parallel_size": model.gpus,
         "load_format": "dummy" if model.dummy_weights else "auto",
         "generation_config": "vllm",
-        "worker_extension_cls": "evalmake.engines.vllm.worker.Checks",
+        "worker_extension_cls": "evalmake.engines.vllm.worker.WorkerMixin",
         "use_tqdm_on_load": False,
         "seed": 0,
         "max_logprobs": max(workload.top_logprobs, MAX_TOKEN_IDS),
@@ -76,7 +76,7 @@ def engine_arguments(model: Description, workload: Workload, gpu_bytes: int) -> 
 
 
 def _batch_size(model: Description, workload: Workload, gpu_bytes: int) -> int:
-    """Each step costs CPU time whatever its size, so short answers go in fewer, larger steps."""
+    """Return `max_num_seqs`. Each step costs CPU time, so short answers go in larger steps."""
     most = model.options.get("max_num_batched_tokens", 2048)
     if gpu_bytes < _LARGE_GPU_BYTES:
         return int(min(256, most))
@@ -87,7 +87,7 @@ def _batch_size(model: Description, workload: Workload, gpu_bytes: int) -> int:
 
 
 def _compilation(model: Description, workload: Workload, batch: int) -> dict[str, Any]:
-    """The quickest of eager, CUDA graphs alone and compiled. Each rounds differently."""
+    """Choose the quickest of eager, CUDA graphs alone and compiled. Each rounds differently."""
     if workload.seconds > _COMPILE_ABOVE_S and not model.deterministic:
         return {}
     # The graphs are of decoding steps, and a likelihood has none.
@@ -99,7 +99,7 @@ def _compilation(model: Description, workload: Workload, batch: int) -> dict[str
 
 
 def _context(model: Description, workload: Workload) -> int:
-    """No more than the shard needs. A power of two, so that compile caches are found again."""
+    """Return `max_model_len`: the power of two that fits, so compile caches are found again."""
     if model.deterministic or model.parts.get("long_rope"):
         return model.context
     return min(model.context, max(2048, 1 << workload.longest.bit_length()))

@@ -1,6 +1,6 @@
 """One request to vLLM: what to send, and what to make of its output."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from evalmake.requests import Event, Request
@@ -12,12 +12,9 @@ class Call(Protocol):
     requests: list[Request]  # those that it helps to answer
     tokens: list[int]
     over: bool = False  # set by `take` to end it before vLLM does
+    on_logprobs: Callable[[Any, Any], None] | None = None  # see `compat.tap_logprobs`
 
     def params(self) -> Any: ...
 
-    def tap(self, logprobs_processor: Any) -> None:
-        """Take over from the object that vLLM has made to gather this call's log-probabilities."""
-        return
-
     def take(self, output: Any) -> Sequence["Event | Call"]:
-        """What this output completes, and the calls that follow from it."""
+        """Return what this output completes, and the calls that follow from it."""

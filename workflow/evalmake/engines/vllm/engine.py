@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -14,6 +14,7 @@ from evalmake.engines.adapters import check_matched
 from evalmake.engines.interface import Workload
 from evalmake.engines.reaper import Reaper
 from evalmake.engines.stream import by_context, take_ready
+from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, set_environment
 from evalmake.engines.vllm.calls import Call
 from evalmake.errors import EvalmakeError, some, suggest
@@ -22,6 +23,7 @@ from evalmake.models import files
 from evalmake.models.description import Description
 from evalmake.models.tensors import read_shapes
 from evalmake.requests import Event, Failure, Request
+from evalmake.versions import install_command
 
 # Enough waiting calls to keep the batch full, added a few at a time while the GPU works.
 _IN_FLIGHT = 4096
@@ -31,8 +33,10 @@ _ADDED_PER_STEP = 512
 def start(model: Description, workload: Workload) -> "VllmEngine":
     if not find_spec("vllm"):
         raise EvalmakeError(
-            "vLLM is not installed where this job runs. Install it, or use `engine: transformers`"
+            "vLLM is not installed where this job runs. Use `engine: transformers`, or run: "
+            + install_command("vllm" + compat.FITS)
         )
+    compat.check_vllm()
     set_environment(model)
     hide_modules("sklearn")  # transformers would import it, with pandas, and never use it.
     try:
@@ -60,7 +64,7 @@ class VllmEngine:
             self.llm = vllm.LLM(**arguments)
             self._engine = self.llm.llm_engine
             # A lone worker shares no memory that it must clean up, so it is not waited for.
-            stack.callback(self._engine.engine_core.shutdown, 0 if model.gpus == 1 else None)
+            stack.callback(compat.shut_down, self._engine, 0 if model.gpus == 1 else None)
             if arguments.get("enable_lora"):
                 self._engine.collective_rpc("evalmake_leave_head_unadapted")
             self._closers = stack.pop_all()
@@ -107,17 +111,17 @@ class VllmEngine:
 
     def run(self, requests: Iterable[Request | None]) -> Iterator[Event]:
         calls, ended = self._calls(requests), False
-        flying: dict[str, Call] = {}
+        in_flight: dict[str, Call] = {}
         try:
-            while flying or not ended:
-                added, ended = take_ready(calls, min(_IN_FLIGHT - len(flying), _ADDED_PER_STEP))
+            while in_flight or not ended:
+                added, ended = take_ready(calls, min(_IN_FLIGHT - len(in_flight), _ADDED_PER_STEP))
                 for call in added:
-                    yield from self._submit(call, flying)
-                for output in self._engine.step() if flying else ():
-                    yield from self._take(output, flying)
+                    yield from self._submit(call, in_flight)
+                for output in self._engine.step() if in_flight else ():
+                    yield from self._take(output, in_flight)
                 yield None
         except GeneratorExit:
-            self._engine.abort_request(list(flying))
+            self._engine.abort_request(list(in_flight))
             raise
         while self._engine.has_unfinished_requests():
             self._engine.step()
@@ -129,7 +133,7 @@ class VllmEngine:
         from evalmake.engines.vllm.generations import generation_call
         from evalmake.engines.vllm.likelihoods import likelihood_calls
 
-        prefix_cache = bool(self._engine.vllm_config.cache_config.enable_prefix_caching)
+        prefix_cache = compat.has_prefix_cache(self._engine)
         for group in by_context(requests):
             if group is None:
                 yield None
@@ -138,7 +142,7 @@ class VllmEngine:
             else:
                 yield from likelihood_calls(group, prefix_cache)
 
-    def _submit(self, call: Call, flying: dict[str, Call]) -> Iterator[Failure]:
+    def _submit(self, call: Call, in_flight: dict[str, Call]) -> Iterator[Failure]:
         from vllm.exceptions import VLLMValidationError
         from vllm.inputs import tokens_input
 
@@ -149,22 +153,22 @@ class VllmEngine:
         except (VLLMValidationError, ValueError) as error:
             yield from (Failure(each.key, f"vLLM refused it: {error}") for each in call.requests)
             return
-        flying[name] = call
-        with suppress(AttributeError, KeyError):
-            call.tap(self._engine.output_processor.request_states[inner].logprobs_processor)
+        in_flight[name] = call
+        if call.on_logprobs:
+            compat.tap_logprobs(self._engine, inner, call.on_logprobs)
 
-    def _take(self, output: Any, flying: dict[str, Call]) -> Iterator[Event]:
-        call, reason = flying[output.request_id], output.outputs[0].finish_reason
+    def _take(self, output: Any, in_flight: dict[str, Call]) -> Iterator[Event]:
+        call, reason = in_flight[output.request_id], output.outputs[0].finish_reason
         if reason in (None, "stop", "length"):
             followers = call.take(output)
         else:
             followers = [Failure(each.key, f"vLLM ended it: {reason}") for each in call.requests]
         if output.finished or call.over:
-            del flying[output.request_id]
+            del in_flight[output.request_id]
         if call.over and not output.finished:
             self._engine.abort_request([output.request_id])
         for follower in followers:
             if isinstance(follower, Event):
                 yield follower
             else:
-                yield from self._submit(follower, flying)
+                yield from self._submit(follower, in_flight)

@@ -23,6 +23,8 @@ class Generate(Call):
         # A position has the token that was drawn, and then as many as any in the batch asked for.
         self._width = 1 + (request.decoding.logprobs or 0)
         self._ids, self._logprobs = array("i"), array("f")
+        if request.decoding.logprobs is not None:
+            self.on_logprobs = self._keep
 
     def params(self) -> Any:
         request = self.requests[0]
@@ -58,21 +60,14 @@ class Generate(Call):
             skip_clone=True,
         )
 
-    def tap(self, logprobs_processor: Any) -> None:
-        """vLLM would make four Python objects of each of the top tokens, and text of it too."""
-        logprobs_processor._update_sample_logprobs = self._keep
-
-    def _keep(self, step: Any) -> None:
-        self._ids.frombytes(step.logprob_token_ids[:, : self._width].astype("i4").tobytes())
-        self._logprobs.frombytes(step.logprobs[:, : self._width].astype("f4").tobytes())
+    def _keep(self, ids: Any, logprobs: Any) -> None:
+        self._ids.frombytes(ids[:, : self._width].astype("i4").tobytes())
+        self._logprobs.frombytes(logprobs[:, : self._width].astype("f4").tobytes())
 
     def take(self, output: Any) -> list[Event]:
         completion, (request,) = output.outputs[0], self.requests
         is_first = request.streamed and not self._transcript.tokens
         events: list[Event] = [FirstToken(request.key)] if is_first else []
-        if completion.logprobs:  # This version of vLLM could not be tapped.
-            self._ids.extend(completion.logprobs.token_ids)
-            self._logprobs.extend(completion.logprobs.logprobs)
         self.over = self._transcript.extend(list(completion.token_ids)) or output.finished
         if not self.over:
             return events

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from vllm import SamplingParams, __version_tuple__
+from vllm import SamplingParams
 
 from evalmake.engines.scoring import continuation_of, likelihood
+from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import MAX_TOKEN_IDS
 from evalmake.engines.vllm.calls import ONE_STEP, Call
 from evalmake.requests import Failure, Request, Result
 
-# 0.32 and 0.33 have `prompt_logprob_start` too, but refuse it beside `prompt_logprobs`.
-_SCORES_FROM_START = __version_tuple__[:2] >= (0, 34)
 # A call that the prefix cache serves costs about as much as this many prompt tokens.
 _PROBE_COST = 48
 
@@ -58,8 +57,7 @@ class Span(Call):
         self._start = request.decoding.start or 1
 
     def params(self) -> Any:
-        reuse = {"prompt_logprob_start": self._start - 1, "skip_reading_prefix_cache": False}
-        extra = reuse if _SCORES_FROM_START else {}
+        extra = compat.span_arguments(self._start)
         return SamplingParams(prompt_logprobs=0, flat_logprobs=True, **extra, **ONE_STEP)
 
     def take(self, output: Any) -> list[Result | Failure]:
@@ -70,16 +68,17 @@ class Span(Call):
 
 
 def likelihood_calls(siblings: list[Request], prefix_cache: bool) -> Iterator[Call]:
-    """Calls for requests that share a context. Single-token choices need one between them.
+    """Yield calls for requests that share a context. Single-token choices need one between them.
 
     Older vLLM skips the prefix cache for a span, so there a short continuation of a long
     context is probed token by token.
     """
     start = siblings[0].decoding.start or 1
+    may_probe = prefix_cache and not compat.scores_from_an_offset()
     probes: dict[tuple[int, ...], list[tuple[int, _Sum]]] = defaultdict(list)
     for request in siblings:
         ending = continuation_of(request)
-        cheaper = prefix_cache and not _SCORES_FROM_START and len(ending) * _PROBE_COST < start
+        cheaper = may_probe and len(ending) * _PROBE_COST < start
         if len(ending) > 1 and not cheaper:
             yield Span(request)
             continue

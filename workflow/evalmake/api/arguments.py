@@ -8,10 +8,11 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from evalmake.config.experiment import SharedSettings, template_file
+from evalmake.config.experiment import SharedSettings, prompt_settings, template_file
 from evalmake.config.loading import validated
 from evalmake.config.models import Model
 from evalmake.config.sampling import Sampling
+from evalmake.config.tasks import Task
 from evalmake.digests import digest
 from evalmake.errors import ConfigError
 from evalmake.models.description import Description
@@ -29,6 +30,7 @@ _ENDED: Any = object()
 
 
 def model_values(model: ModelSpec, shared: SharedSettings) -> dict[str, Any]:
+    """Return a model as the config would give it, from a name, a path or a mapping."""
     if isinstance(model, Mapping):
         return dict(model)
     if named := shared.models.get(os.fspath(model)):
@@ -37,7 +39,7 @@ def model_values(model: ModelSpec, shared: SharedSettings) -> dict[str, Any]:
 
 
 def with_settings(values: Mapping[str, Any], settings: Mapping[str, Any]) -> Model:
-    """A keyword is a key of a model in the config, or of its `sampling`."""
+    """Return the model with keywords applied: each is a key of a model, or of its `sampling`."""
     plain = json.loads(json.dumps(settings, default=os.fspath))  # Tuples become lists.
     own = {key: plain.pop(key) for key in list(plain) if key in Model.model_fields}
     sampling = {**values.get("sampling", {}), **own.pop("sampling", {}), **plain}
@@ -50,6 +52,7 @@ def with_settings(values: Mapping[str, Any], settings: Mapping[str, Any]) -> Mod
 
 
 def describe(model: Model, shared: SharedSettings) -> Description:
+    """Download a model if it is on the Hub, and fingerprint it."""
     if model.served:
         return describe_served(model)
 
@@ -65,25 +68,16 @@ def describe(model: Model, shared: SharedSettings) -> Description:
 
 
 def cell_settings(model: Model, shared: SharedSettings, is_text: bool) -> CellSettings:
-    template = model.chat_template
-    if file := template_file(template):
-        template = Path(file).read_text(encoding="utf-8")
-    return CellSettings(
-        mode=model.mode or ("completion" if is_text else "chat"),
-        chat_template=template,
-        chat_template_args=model.chat_template_args,
-        sampling=Sampling().overridden_by(model.sampling),
-        truncate=model.truncate or "error",
-        max_prompt_tokens=model.max_prompt_tokens,
-        reasoning=model.reasoning,
-        system=model.system,
-        seed=shared.seed,
-        salt=shared.salt,
-    )
+    """Return the settings that the model would have on a task that sets nothing but the mode."""
+    task = Task.model_construct(mode="completion" if is_text else "chat")
+    settings = dict(prompt_settings(model, task))
+    if file := template_file(model.chat_template):
+        settings["chat_template"] = Path(file).read_text(encoding="utf-8")
+    return CellSettings(**settings, system=model.system, seed=shared.seed, salt=shared.salt)
 
 
 def items(prompts: Iterable[Prompt], ids: Iterable[object] | None) -> Iterator[Row]:
-    """Without `ids`, each has the id that it would have as the one field of a task's row."""
+    """Yield prompts as items. Without `ids`, each has the id of a row with it as the only field."""
     repeats: Counter[str] = Counter()
     for number, (prompt, given) in enumerate(zip_longest(prompts, ids or (), fillvalue=_ENDED)):
         if ids is not None and (prompt is _ENDED or given is _ENDED):

@@ -1,0 +1,155 @@
+"""All that touches vLLM's private parts, or differs between its versions.
+
+To support a new release, run `make test-vllm` on a CPU and a GPU, and then widen `FITS`.
+vLLM is imported only inside functions, since its environment variables must be set first.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from operator import attrgetter
+from typing import Any
+
+from packaging.version import Version
+
+from evalmake.errors import EvalmakeError
+from evalmake.versions import check_version, install_command
+
+FITS = ">=0.26,<0.36"
+
+
+def check_vllm() -> None:
+    """Raise unless the installed vLLM is a version that this module was written for."""
+    check_version("vllm", _installed(), FITS)
+
+
+@cache
+def scores_from_an_offset() -> bool:
+    """Return whether vLLM can score the end of a prompt, and take its start from the cache."""
+    # 0.32 and 0.33 have `prompt_logprob_start` too, but refuse it beside `prompt_logprobs`.
+    return Version(_installed()).release[:2] >= (0, 34)
+
+
+def span_arguments(start: int) -> dict[str, Any]:
+    """Return the `SamplingParams` that skip the tokens before `start`, where vLLM can."""
+    if not scores_from_an_offset():
+        return {}
+    return {"prompt_logprob_start": start - 1, "skip_reading_prefix_cache": False}
+
+
+def shut_down(engine: Any, timeout_s: float | None) -> None:
+    """End an `LLMEngine`'s processes, for which it has no public method."""
+    _private(engine, "engine_core.shutdown")(timeout_s)
+
+
+def has_prefix_cache(engine: Any) -> bool:
+    return bool(_private(engine, "vllm_config.cache_config.enable_prefix_caching"))
+
+
+def tap_logprobs(engine: Any, request_id: str, keep: Callable[[Any, Any], None]) -> None:
+    """Pass each step's top token ids and log-probabilities to `keep`, as two arrays.
+
+    vLLM would make four Python objects of each of the top tokens, and text of it too.
+    `request_id` is the one that `add_request` returned.
+    """
+    state = _private(engine, "output_processor.request_states")[request_id]
+    _replace(
+        _private(state, "logprobs_processor"),
+        "_update_sample_logprobs",
+        lambda step: keep(step.logprob_token_ids, step.logprobs),
+    )
+
+
+def prepare_worker() -> None:
+    """Close two gaps in vLLM's batch-invariant mode for GPUs, before the model is loaded."""
+    from vllm import envs
+    from vllm.platforms import current_platform
+
+    if not envs.VLLM_BATCH_INVARIANT or current_platform.is_cpu():
+        return
+
+    from vllm.model_executor.layers import layernorm
+    from vllm.v1.sample.ops import topk_topp_sampler as sampler
+
+    # In 0.26 the fused kernel sums in another order from 256 tokens on (vLLM issue 48271).
+    norm = _private(layernorm, "rms_norm_batch_invariant")
+
+    def unfused(x: Any, weight: Any, eps: float = 1e-6, residual: Any = None) -> Any:
+        if residual is None:
+            return norm(x, weight, eps)
+        total = x + residual
+        return norm(total, weight, eps), total
+
+    _replace(layernorm, "rms_norm_batch_invariant", unfused)
+
+    # Top-p and top-k are applied by other code in a batch of under 8.
+    by_row = _private(sampler, "apply_top_k_top_p_triton")
+    _replace(sampler, "apply_top_k_top_p_pytorch", lambda logits, k, p, **_: by_row(logits, k, p))
+
+
+class WorkerMixin:
+    """Methods that vLLM adds to each of its workers, where `collective_rpc` can call them."""
+
+    def evalmake_swap(self, folder: str) -> list[str]:
+        """Load other weights in place, and return vLLM's complaints of tensors that it missed."""
+        logger, handler = logging.getLogger("vllm"), _MissedTensors()
+        level = logger.level
+        logger.setLevel(min(logger.getEffectiveLevel(), logging.WARNING))
+        logger.addHandler(handler)
+        try:
+            _private(self, "reload_weights")(weights_path=folder)
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+        return handler.messages
+
+    def evalmake_leave_head_unadapted(self) -> None:
+        """Drop the LoRA step on `lm_head`, which adds zero: weights for it are refused.
+
+        Before 0.35 it always runs, and takes the rows of a span's logits for the batch's requests:
+        it fails on a CPU, and can index past the last row on a GPU (vLLM issue 16668).
+        """
+        for kernels in _private(_adapter_manager(self), "punica_wrapper_mapping").values():
+            _replace(kernels, "add_lora_logits", lambda logits, *_, **__: logits)
+
+    def evalmake_unmatched(self, adapter_id: int) -> list[str]:
+        """Return the modules that a loaded adapter has weights for, and the model lacks."""
+        manager = _adapter_manager(self)
+        adapter = _private(manager, "get_adapter")(adapter_id)
+        return sorted(set(_private(adapter, "loras")) - set(_private(manager, "modules")))
+
+
+class _MissedTensors(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if "not loaded" in (message := record.getMessage()):
+            self.messages.append(message)
+
+
+def _adapter_manager(worker: Any) -> Any:
+    return _private(worker, "model_runner.lora_manager._adapter_manager")
+
+
+def _installed() -> str:
+    return version("vllm")
+
+
+def _private(owner: Any, path: str) -> Any:
+    """Return a dotted attribute of one of vLLM's objects, or say that this vLLM lacks it."""
+    try:
+        return attrgetter(path)(owner)
+    except AttributeError as error:
+        raise EvalmakeError(
+            f"this build of vLLM lacks `{path}`, which evalmake relies on ({error}). Report that, "
+            f"and try another release: {install_command('vllm' + FITS)}"
+        ) from error
+
+
+def _replace(owner: Any, name: str, value: Any) -> None:
+    """Replace an attribute that must exist. Setting a name that vLLM dropped would do nothing."""
+    _private(owner, name)
+    setattr(owner, name, value)
