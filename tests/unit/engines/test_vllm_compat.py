@@ -18,5 +18,5 @@ def test_other_versions_are_refused(monkeypatch, found):
 def test_a_private_method_that_has_gone_is_not_replaced_in_silence():
     states = {"1": SimpleNamespace(logprobs_processor=SimpleNamespace())}
     engine = SimpleNamespace(output_processor=SimpleNamespace(request_states=states))
-    with pytest.raises(EvalmakeError, match="lacks `_update_sample_logprobs`"):
+    with pytest.raises(EvalmakeError, match="lacks `update_from_output`"):
         compat.tap_logprobs(engine, "1", print)

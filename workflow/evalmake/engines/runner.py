@@ -112,5 +112,5 @@ class Runner:
 
 def run_without_store(engine: Engine, requests: Iterable[Request | None]) -> Iterator[Event]:
     """Send every request to an engine as it arrives, and keep nothing."""
-    batches = (request and Batch([request]) for request in requests)
+    batches = (Batch([request]) if request else None for request in requests)
     return (event for event in Runner(lambda _: engine).run(batches) if not isinstance(event, Hit))

@@ -54,11 +54,22 @@ def tap_logprobs(engine: Any, request_id: str, keep: Callable[[Any, Any], None])
     `request_id` is the one that `add_request` returned.
     """
     state = _private(engine, "output_processor.request_states")[request_id]
-    _replace(
-        _private(state, "logprobs_processor"),
-        "_update_sample_logprobs",
-        lambda step: keep(step.logprob_token_ids, step.logprobs),
-    )
+    _replace(state, "logprobs_processor", _Tap(_private(state, "logprobs_processor"), keep))
+
+
+class _Tap:
+    """Stands in for a request's `LogprobsProcessor`, whose methods 0.35 does not let us replace."""
+
+    def __init__(self, processor: Any, keep: Callable[[Any, Any], None]) -> None:
+        _private(processor, "update_from_output")
+        self._processor, self._keep = processor, keep
+
+    def update_from_output(self, output: Any) -> None:
+        if (step := output.new_logprobs) is not None:
+            self._keep(step.logprob_token_ids, step.logprobs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._processor, name)
 
 
 def prepare_worker() -> None:
