@@ -17,12 +17,12 @@ from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload, start_engine
 from evalmake.engines.runner import Batch, Runner
 from evalmake.engines.stored import StoredResults
-from evalmake.imports import collect_seldom
 from evalmake.models.contents import Folders
 from evalmake.models.fingerprint import fingerprint
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.requests import Decoding, Request
 from evalmake.store.folder import Store
+from evalmake.store.requests import Decoding, Request
+from evalmake.system.imports import collect_seldom
 from inputs import WORK, checkpoint, gsm8k_prompts
 
 STOP = ("\nQuestion:",)

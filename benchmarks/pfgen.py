@@ -17,8 +17,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 import pfgen_data
 import plain_pfgen
-from evalmake.pfgen.references import read_reference, reference_files
-from evalmake.pfgen.scores import score_answers
+from evalmake.scorers.pfgen.scores import score_answers
+from evalmake.tasks.pfgen.references import read_reference, reference_files
 
 
 def vectorised(answers, reference):

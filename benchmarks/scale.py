@@ -9,12 +9,12 @@ from pathlib import Path
 from statistics import median
 
 from contenders import Evalmake
-from evalmake.layout import Layout
 from evalmake.receipts import require
-from evalmake.requests import Generation
 from evalmake.store.folder import Store
+from evalmake.store.requests import Generation
 from evalmake.store.writer import SegmentWriter
-from evalmake.tables import read_table_rows
+from evalmake.system.layout import Layout
+from evalmake.system.tables import read_table_rows
 from inputs import WORK, checkpoint, write_rows
 from timing import timed
 

@@ -9,7 +9,7 @@ from evalmake.engines.interface import Workload, start_engine
 from evalmake.engines.runner import run_without_store
 from evalmake.models.contents import Folders
 from evalmake.models.fingerprint import fingerprint
-from evalmake.requests import Decoding, FirstToken, Request
+from evalmake.store.requests import Decoding, FirstToken, Request
 from needs import need
 
 ENGINES = ["transformers", pytest.param("vllm", marks=pytest.mark.vllm)]

@@ -6,10 +6,10 @@ from pathlib import Path
 import yaml
 
 from evalmake.config.loading import load_config
-from evalmake.prepare.items import prepare
-from evalmake.render.arrangement import Arrangement
-from evalmake.render.conversation import conversation
-from evalmake.tables import read_table_rows
+from evalmake.stages.prepare.items import prepare
+from evalmake.stages.render.arrangement import Arrangement
+from evalmake.stages.render.conversation import conversation
+from evalmake.system.tables import read_table_rows
 
 
 def jsonl(name, rows):

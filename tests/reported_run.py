@@ -1,10 +1,10 @@
 """Make what a run's score jobs leave behind from given scores, for the report to read."""
 
 from evalmake.config.report import Report
-from evalmake.layout import Layout
 from evalmake.receipts import write_receipt
-from evalmake.report.names import table_rows
-from evalmake.report.outline import Outline
+from evalmake.stages.report.names import table_rows
+from evalmake.stages.report.outline import Outline
+from evalmake.system.layout import Layout
 from scored_cells import scored_cell
 
 SCORER = "def given(response, target, row):\n    return float(response)\n"

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from evalmake.collect.external import collect_external
 from evalmake.config.tasks import ItemSettings
-from evalmake.prepare.items import prepare
-from evalmake.render.arrangement import Arrangement
-from evalmake.score.cell import make_scorer, score_cell
-from evalmake.score.corpus import FORMULAS
-from evalmake.tables import read_table_rows
+from evalmake.scorers.overlap.corpus import FORMULAS
+from evalmake.stages.collect.external import collect_external
+from evalmake.stages.prepare.items import prepare
+from evalmake.stages.render.arrangement import Arrangement
+from evalmake.stages.score.cell import make_scorer, score_cell
+from evalmake.system.tables import read_table_rows
 
 
 @dataclass

@@ -10,8 +10,8 @@ import torch
 
 import plain_model
 from driven_engine import EOS, generation
-from evalmake.requests import Failure, FirstToken, Generation
-from evalmake.token_logprobs import unpack
+from evalmake.store.requests import Failure, FirstToken, Generation
+from evalmake.store.token_logprobs import unpack
 
 pytestmark = pytest.mark.slow
 

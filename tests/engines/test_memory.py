@@ -9,9 +9,9 @@ import torch
 
 import plain_model
 from driven_engine import Driven, generation
+from evalmake.engines.failures import explain
 from evalmake.engines.transformers.batch import Batch
-from evalmake.generation.failures import explain
-from evalmake.requests import Failure
+from evalmake.store.requests import Failure
 from project import environment, wait_for
 
 pytestmark = pytest.mark.slow

@@ -32,7 +32,7 @@ class _SmallDisk:
 
 def _install():
     from evalmake.engines import runner
-    from evalmake.requests import Failure
+    from evalmake.store.requests import Failure
     from evalmake.store.writer import SegmentWriter
 
     while Path("gate").exists():
@@ -67,5 +67,5 @@ def _install():
         runner.run_with_retries = faulty_run
 
 
-if "evalmake.jobs.generate" in sys.orig_argv:
+if "evalmake.stages.generate.__main__" in sys.orig_argv:
     _install()

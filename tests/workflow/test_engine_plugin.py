@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 PLUGIN = """
 from evalmake.engines.registry import EngineInfo, Speed
-from evalmake.requests import Generation
+from evalmake.store.requests import Generation
 
 ENGINE = EngineInfo(
     start="parrot:Parrot",

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from evalmake.atomic import write_json
 from evalmake.errors import EvalmakeError
+from evalmake.system.atomic import write_json
 
 Receipt = dict[str, Any]
 

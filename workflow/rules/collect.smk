@@ -1,4 +1,4 @@
-from evalmake.layout import JUDGE
+from evalmake.system.layout import JUDGE
 
 
 def collect_sources(w):

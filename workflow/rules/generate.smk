@@ -1,6 +1,6 @@
 from evalmake.cluster.resources import cores, memory_mb, runtime_min
-from evalmake.layout import SERVED, shard_file, shard_log, shard_marker
-from evalmake.shards import Shard
+from evalmake.system.layout import SERVED, shard_file, shard_log, shard_marker
+from evalmake.cluster.shards import Shard
 
 
 def shard_of(w):

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from evalmake.dag.judge_jobs import ROUND
+from evalmake.pipeline.judge_jobs import ROUND
 
 
 def answered(w):

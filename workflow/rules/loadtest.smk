@@ -1,5 +1,5 @@
 # Like generate.smk, this is all that a compute node sees of a load test.
-from evalmake.layout import load_marker
+from evalmake.system.layout import load_marker
 
 
 use rule generate as loadtest with:

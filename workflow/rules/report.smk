@@ -1,5 +1,5 @@
-from evalmake.report.captions import CAPTIONS
-from evalmake.report.files import TABLE_FORMATS, TABLES, ReportFiles
+from evalmake.stages.report.captions import CAPTIONS
+from evalmake.stages.report.files import TABLE_FORMATS, TABLES, ReportFiles
 
 FILES = ReportFiles(LAYOUT.results)
 SAMPLES = [LAYOUT.samples(*job.names) for job in RUN.of_stage("score")]

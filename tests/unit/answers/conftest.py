@@ -1,6 +1,6 @@
 import pytest
 
-from evalmake.answers import grader
+from evalmake.scorers.answers import grader
 
 
 @pytest.fixture(scope="session")

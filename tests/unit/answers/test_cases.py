@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from evalmake.answers import after_reasoning
+from evalmake.scorers.answers import after_reasoning
 
 HERE = Path(__file__).parent
 OUTCOMES = {"right": "correct", "wrong": "wrong", "none": "unparsed"}

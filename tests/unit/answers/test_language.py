@@ -6,8 +6,8 @@ import pytest
 from babel.numbers import format_decimal
 from pydantic import ValidationError
 
-from evalmake.answers import vocabulary
 from evalmake.config.tasks import Task
+from evalmake.scorers.answers import vocabulary
 
 TASK = {"data": "rows.csv", "prompt": "{{ q }}", "target": "{{ a }}", "scorer": "number"}
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from evalmake.answers import grader, literal
 from evalmake.errors import EvalmakeError
+from evalmake.scorers.answers import grader, literal
 
 TWICE = "Pick: a. No, pick: B."
 

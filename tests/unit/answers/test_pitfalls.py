@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalmake.answers import grader
+from evalmake.scorers.answers import grader
 
 OPTIONS = ["red", "green", "blue", "pink"]
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from evalmake.answers import grader
+from evalmake.scorers.answers import grader
 from public_data import public_rows
 
 

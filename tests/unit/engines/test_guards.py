@@ -6,8 +6,8 @@ from evalmake.engines.interface import Workload
 from evalmake.engines.openai.protocol import Reply
 from evalmake.engines.vllm.arguments import engine_arguments
 from evalmake.models.contents import Folders
-from evalmake.models.description import Description
-from evalmake.requests import Decoding, Request
+from evalmake.models.resolved import ResolvedModel
+from evalmake.store.requests import Decoding, Request
 from project import environment
 
 
@@ -48,7 +48,7 @@ def test_engines_that_run_at_once_compile_into_different_folders_and_later_ones_
 
 def test_scoring_several_tokens_leaves_room_on_the_gpu_unless_told_otherwise():
     def arguments(scores_spans, **options):
-        model = Description({}, Folders("", ""), "", "vllm", "bfloat16", 1, options, 4096)
+        model = ResolvedModel({}, Folders("", ""), "", "vllm", "bfloat16", 1, options, 4096)
         return engine_arguments(model, Workload(100, scores_spans=scores_spans), 80 << 30)
 
     limits = {"gpu_memory_utilization": 0.8, "max_num_batched_tokens": 4096}

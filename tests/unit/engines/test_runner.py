@@ -10,8 +10,8 @@ from evalmake.engines.runner import Batch, Hit, Runner
 from evalmake.engines.stored import StoredResults
 from evalmake.engines.stream import take_ready
 from evalmake.models.served import describe_served
-from evalmake.requests import Decoding, Failure, Generation, Likelihood, Request
 from evalmake.store.folder import Store
+from evalmake.store.requests import Decoding, Failure, Generation, Likelihood, Request
 
 MODEL = describe_served(
     Weights(path="m", engine="openai", options={"base_url": "http://localhost"})

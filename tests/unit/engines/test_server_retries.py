@@ -4,7 +4,7 @@ import threading
 
 from evalmake.engines.openai import client
 from evalmake.engines.openai.options import Server
-from evalmake.requests import Decoding, Failure, Request
+from evalmake.store.requests import Decoding, Failure, Request
 from stub_server import StubServer
 
 REQUEST = Request("key", list(b"hi"), Decoding(max_tokens=1))

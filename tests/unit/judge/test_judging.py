@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from evalmake.collect.responses import RESPONSES
 from evalmake.config.loading import load_config
 from evalmake.errors import ConfigError, EvalmakeError
-from evalmake.tables import write_rows
+from evalmake.store.responses import RESPONSES
+from evalmake.system.tables import write_rows
 from prepared import jsonl
 from scored_cells import scored_cell
 

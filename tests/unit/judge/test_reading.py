@@ -1,6 +1,6 @@
 import pytest
 
-from evalmake.judge.reading import VerdictReader
+from evalmake.scorers.judge.reading import VerdictReader
 
 LABELS = {"correct": 1, "incorrect": 0, "partly correct": 0.5, "yes": 1, "no": 0}
 

@@ -3,8 +3,8 @@ import hashlib
 import pytest
 
 from evalmake.errors import EvalmakeError
-from evalmake.pfgen.prompts import messages, stop_strings, trial_seed, unescaped
-from evalmake.user_code import load_function
+from evalmake.system.user_code import load_function
+from evalmake.tasks.pfgen.prompts import messages, stop_strings, trial_seed, unescaped
 from pfgen_data import questions
 
 PAIRS = [("一", "1"), ("二", "2"), ("三", "3")]

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from evalmake.errors import EvalmakeError
-from evalmake.pfgen.references import check_references, fetch_benchmark, read_reference
+from evalmake.tasks.pfgen.references import check_references, fetch_benchmark, read_reference
 from loopback_hub import LoopbackHub
 
 pytestmark = pytest.mark.slow

@@ -8,11 +8,11 @@ import pytest
 
 import plain_pfgen
 from evalmake.errors import EvalmakeError
-from evalmake.pfgen.keywords import helpfulness
-from evalmake.pfgen.leaderboard import write_submission
-from evalmake.pfgen.references import read_reference
-from evalmake.pfgen.scores import score_answers
-from evalmake.score.pfgen import cleaned
+from evalmake.scorers.pfgen.keywords import helpfulness
+from evalmake.scorers.pfgen.scorer import cleaned
+from evalmake.scorers.pfgen.scores import score_answers
+from evalmake.tasks.pfgen.leaderboard import write_submission
+from evalmake.tasks.pfgen.references import read_reference
 from pfgen_data import QWEN, published_answers, questions, trials
 from scored_cells import scored_cell
 

@@ -10,13 +10,13 @@ from tokenizers import Tokenizer
 
 from evalmake.api.arguments import describe
 from evalmake.config.loading import load_config
-from evalmake.dag.cell_jobs import render_settings
 from evalmake.errors import EvalmakeError
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.prepare.items import prepare
-from evalmake.render.renderer import Renderer
-from evalmake.render.settings import CellSettings
-from evalmake.tables import read_table_rows
+from evalmake.pipeline.cell_jobs import render_settings
+from evalmake.stages.prepare.items import prepare
+from evalmake.stages.render.renderer import Renderer
+from evalmake.stages.render.settings import CellSettings
+from evalmake.system.tables import read_table_rows
 from prepared import jsonl
 
 pytestmark = pytest.mark.slow

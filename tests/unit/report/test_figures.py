@@ -4,8 +4,8 @@ import re
 import struct
 from xml.etree import ElementTree
 
-from evalmake.report.figures import write_figures
-from evalmake.report.findings import analyse
+from evalmake.stages.report.figures import write_figures
+from evalmake.stages.report.findings import analyse
 from reported_run import scored_run
 
 AWKWARD = "R&D <b> $x^2$ \x1b 東京"

@@ -5,8 +5,8 @@ import csv
 import numpy as np
 import pytest
 
-from evalmake.report.findings import analyse
-from evalmake.report.outputs import write_report
+from evalmake.stages.report.findings import analyse
+from evalmake.stages.report.outputs import write_report
 from reported_run import scored_run
 
 

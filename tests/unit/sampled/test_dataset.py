@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from evalmake.errors import EvalmakeError
-from evalmake.render.arrangement import Arrangement
-from evalmake.sampled import write_dataset
+from evalmake.stages.export import write_dataset
+from evalmake.stages.render.arrangement import Arrangement
 from scored_cells import scored_cell
 
 RESPONSES = [" 4", "5", "It is 4", "4\n", "No idea", "The answer is 4. Next", "", "6"]

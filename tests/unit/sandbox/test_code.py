@@ -8,7 +8,7 @@ import yaml
 
 from evalmake.config.library import BUILT_IN
 from evalmake.errors import EvalmakeError
-from evalmake.sandbox.bubblewrap import Sandbox
+from evalmake.scorers.code.sandbox.bubblewrap import Sandbox
 from needs import need
 from public_data import public_rows
 from scored_cells import scored_cell

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from evalmake.config.library import BUILT_IN
-from evalmake.score.code import CodeScorer
+from evalmake.scorers.code.scorer import CodeScorer
 from needs import need
 from scored_cells import scored_cell
 

@@ -6,8 +6,8 @@ import nltk
 import pytest
 
 from evalmake.errors import EvalmakeError
-from evalmake.ifeval.instructions import CHECKS
-from evalmake.ifeval.language import is_written_in
+from evalmake.scorers.ifeval.instructions import CHECKS
+from evalmake.scorers.ifeval.language import is_written_in
 from public_data import public_rows
 from scored_cells import scored_cell
 

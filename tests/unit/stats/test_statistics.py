@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evalmake.score.samples_metrics import majority, pass_at
+from evalmake.scorers.samples_metrics import majority, pass_at
 from evalmake.stats import measures
 from evalmake.stats.intervals import estimate
 from evalmake.stats.paired import compare, holm, tango

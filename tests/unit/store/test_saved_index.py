@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 
 from evalmake.cli import cache
 from evalmake.errors import EvalmakeError
-from evalmake.requests import Generation
 from evalmake.store import saved_index, scanning
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.lines import encode, parse_block, scan
 from evalmake.store.pruning import prune, take_stock
+from evalmake.store.requests import Generation
 from evalmake.store.retractions import holders, retract, retracted
 
 IDENTITY = "0" * 32

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalmake.errors import ConfigError
-from evalmake.keys import packed, request_key, sample_seed, tokens_digest
-from evalmake.requests import Decoding, Generation, parse_decoding
 from evalmake.store.folder import Store
 from evalmake.store.index import KEY, Index
+from evalmake.store.keys import packed, request_key, sample_seed, tokens_digest
 from evalmake.store.pruning import prune, take_stock
+from evalmake.store.requests import Decoding, Generation, parse_decoding
 from evalmake.store.retractions import holders, retract
 from evalmake.store.writer import SegmentWriter
 from project import CHECKOUT

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from evalmake.config.library import BUILT_IN
-from evalmake.score.cell import make_scorer
+from evalmake.stages.score.cell import make_scorer
 from prepared import load_task
 from public_data import public_file
 

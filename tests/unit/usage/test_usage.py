@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from evalmake.attempts import Attempt
-from evalmake.devices import visible_gpus
-from evalmake.usage.cgroup import Cgroup
-from evalmake.usage.gpus import Gpus
-from evalmake.usage.meter import Meter, metering
+from evalmake.cluster.attempts import Attempt
+from evalmake.cluster.usage.cgroup import Cgroup
+from evalmake.cluster.usage.gpus import Gpus
+from evalmake.cluster.usage.meter import Meter, metering
+from evalmake.system.devices import visible_gpus
 
 
 def attempt(**more):

@@ -13,16 +13,16 @@ from evalmake.config.loading import validated
 from evalmake.config.models import Model
 from evalmake.config.sampling import Sampling
 from evalmake.config.tasks import Task
-from evalmake.digests import digest
+from evalmake.data.pins import Pins
 from evalmake.errors import ConfigError
-from evalmake.models.description import Description
 from evalmake.models.fetch import fetch_model
 from evalmake.models.fingerprint import choose_folders, fingerprint
 from evalmake.models.locate import Place, locate
+from evalmake.models.resolved import ResolvedModel
 from evalmake.models.served import describe_served
-from evalmake.pins import Pins
-from evalmake.render.settings import CellSettings
-from evalmake.tables import Row
+from evalmake.stages.render.settings import CellSettings
+from evalmake.system.digests import digest
+from evalmake.system.tables import Row
 
 Prompt = str | Sequence[Mapping[str, str]]
 ModelSpec = str | os.PathLike[str] | Mapping[str, Any]
@@ -51,7 +51,7 @@ def with_settings(values: Mapping[str, Any], settings: Mapping[str, Any]) -> Mod
     return model
 
 
-def describe(model: Model, shared: SharedSettings) -> Description:
+def describe(model: Model, shared: SharedSettings) -> ResolvedModel:
     """Download a model if it is on the Hub, and fingerprint it."""
     if model.served:
         return describe_served(model)

@@ -18,16 +18,16 @@ from pathlib import Path
 from typing import Any
 
 from evalmake.bundle import python_path
+from evalmake.engines.failures import explain
 from evalmake.engines.inbox import Inbox
 from evalmake.engines.interface import Workload
 from evalmake.engines.loading import open_engine
 from evalmake.engines.stream import take_ready
 from evalmake.errors import EvalmakeError
-from evalmake.generation.failures import explain
-from evalmake.imports import collect_seldom
-from evalmake.layout import STATE
-from evalmake.models.description import Description
-from evalmake.requests import Event, FirstToken, Request
+from evalmake.models.resolved import ResolvedModel
+from evalmake.store.requests import Event, FirstToken, Request
+from evalmake.system.imports import collect_seldom
+from evalmake.system.layout import STATE
 
 _GRACE_S = 20
 _SENT_AT_ONCE = 256
@@ -36,7 +36,7 @@ _SENT_AT_ONCE = 256
 class EngineProcess:
     """An `Engine` for one model, which passes its requests through a pipe to the real one."""
 
-    def __init__(self, model: Description, workload: Workload) -> None:
+    def __init__(self, model: ResolvedModel, workload: Workload) -> None:
         self.workload = workload
         self._log = STATE.absolute() / "api" / f"{secrets.token_hex(6)}.log"
         self._log.parent.mkdir(parents=True, exist_ok=True)
@@ -57,7 +57,7 @@ class EngineProcess:
             self.close()
             raise
 
-    def swap_weights(self, model: Description) -> None:
+    def swap_weights(self, model: ResolvedModel) -> None:
         raise EvalmakeError("an engine's process keeps the weights that it started with")
 
     def add_adapter(self, folder: str) -> None:

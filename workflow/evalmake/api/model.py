@@ -10,7 +10,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
-from evalmake import token_logprobs
 from evalmake.api import arguments
 from evalmake.api.arguments import ModelSpec, Prompt
 from evalmake.api.engine_process import EngineProcess
@@ -22,12 +21,13 @@ from evalmake.engines.registry import engine_info
 from evalmake.engines.runner import Batch, Hit, Runner
 from evalmake.engines.stored import StoredResults
 from evalmake.errors import ConfigError, EvalmakeError
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.render.renderer import Renderer
-from evalmake.requests import Failure, Generation, Request, parse_decoding
+from evalmake.stages.render.renderer import Renderer
+from evalmake.store import token_logprobs
 from evalmake.store.folder import Store
-from evalmake.tables import Row, batched
+from evalmake.store.requests import Failure, Generation, Request, parse_decoding
+from evalmake.system.tables import Row, batched
 
 _PROMPTS_AT_ONCE = 256
 _AHEAD = 4096  # prompts that may wait behind the first unanswered one
@@ -233,7 +233,7 @@ def _split(
     return changed, {key: value for key, value in settings.items() if key not in top}
 
 
-def _tokenizer(model: Description) -> Any:
+def _tokenizer(model: ResolvedModel) -> Any:
     return None if model.served else load_tokenizer(model)
 
 

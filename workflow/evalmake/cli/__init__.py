@@ -8,7 +8,7 @@ from importlib import import_module
 
 from evalmake import __version__
 from evalmake.errors import EvalmakeError
-from evalmake.terminal import escape_what_the_locale_lacks, say
+from evalmake.system.terminal import escape_what_the_locale_lacks, say
 
 COMMANDS = {
     "init": "start a project in a new folder",

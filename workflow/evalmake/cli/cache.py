@@ -12,13 +12,13 @@ from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.project import preview
 from evalmake.cli.settings import add_config_argument, config_files, open_run
 from evalmake.config.loading import load_shared_settings
-from evalmake.dag.judge_jobs import ROUND
 from evalmake.errors import EvalmakeError, suggest
+from evalmake.pipeline.judge_jobs import ROUND
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.pruning import prune, take_stock
 from evalmake.store.saved_index import discard_orphans
-from evalmake.terminal import printable, text_table
+from evalmake.system.terminal import printable, text_table
 
 _REASONS = ("unused", "forgotten", "repeated", "damaged")
 

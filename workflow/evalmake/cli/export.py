@@ -9,7 +9,7 @@ from evalmake import __version__
 from evalmake.cli.scaffold import write_workflow
 from evalmake.cli.settings import add_config_argument, open_run
 from evalmake.errors import EvalmakeError
-from evalmake.lock.export import Export
+from evalmake.stages.lock.export import Export
 from evalmake.store.folder import Store
 
 _ARCHIVES = {".zip": "zip", ".tar.gz": "gztar", ".tgz": "gztar", ".tar.xz": "xztar", ".tar": "tar"}

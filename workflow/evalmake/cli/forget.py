@@ -10,12 +10,12 @@ from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.project import Preview, preview
 from evalmake.cli.settings import add_config_argument
 from evalmake.errors import EvalmakeError, suggest
-from evalmake.layout import LOAD_TESTS
 from evalmake.receipts import read_receipt
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.retractions import holders, retract
-from evalmake.terminal import printable, text_table
+from evalmake.system.layout import LOAD_TESTS
+from evalmake.system.terminal import printable, text_table
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from evalmake.cli.project import Preview, add_profile_argument, preview
 from evalmake.cli.settings import add_config_argument
 from evalmake.errors import some
 from evalmake.receipts import Receipt
-from evalmake.tables import read_batches
-from evalmake.terminal import printable, text_table
+from evalmake.system.tables import read_batches
+from evalmake.system.terminal import printable, text_table
 
 _COUNTS = ("requests", "cached", "missing", "shards", "prompt_tokens", "output_tokens")
 

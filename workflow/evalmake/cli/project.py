@@ -12,12 +12,12 @@ import numpy as np
 from evalmake.bundle import SNAKEFILE
 from evalmake.cli.settings import config_files, layout_of
 from evalmake.config.loading import load_config
-from evalmake.dag.judge_jobs import ROUND
 from evalmake.errors import EvalmakeError
-from evalmake.layout import Layout
+from evalmake.pipeline.judge_jobs import ROUND
 from evalmake.receipts import Receipt, read_receipt, require
-from evalmake.request_table import read_keys
 from evalmake.store.index import Keys
+from evalmake.store.request_table import read_keys
+from evalmake.system.layout import Layout
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from evalmake.config.experiment import SharedSettings
 from evalmake.config.loading import DEFAULT_FILE, load_config, load_shared_settings
-from evalmake.layout import Layout
-from evalmake.terminal import say
+from evalmake.system.layout import Layout
+from evalmake.system.terminal import say
 
 if TYPE_CHECKING:
-    from evalmake.dag.run import Run
+    from evalmake.pipeline.run import Run
 
 
 def add_config_argument(parser: ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def config_files(args: Namespace) -> list[Path]:
 
 def open_run(args: Namespace) -> "Run":
     """The config's jobs, to look at. Nothing is run."""
-    from evalmake.dag.run import Run
+    from evalmake.pipeline.run import Run
 
     config = load_config(config_files(args))
     return Run(config, layout_of(config.experiment), dict, say)

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from evalmake.cli.settings import add_config_argument, results_layout
 from evalmake.errors import EvalmakeError, suggest
-from evalmake.tables import Row, read_table_rows
-from evalmake.terminal import printable
+from evalmake.system.tables import Row, read_table_rows
+from evalmake.system.terminal import printable
 
 _PROMPT_TAIL = 600  # characters, since a prompt's examples are the same for every item
 _FILTERS: dict[str, tuple[str, Callable[[Row], bool]]] = {

@@ -7,15 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from evalmake.attempts import RUNNING, read_attempts
+from evalmake.cluster.attempts import RUNNING, read_attempts
 from evalmake.cluster.driver_job import Submission
 from evalmake.cluster.queue import QueuedJob, has_slurm, queued_jobs
-from evalmake.drivers import Driver
 from evalmake.errors import EvalmakeError, some
-from evalmake.generation.progress import progress_line
-from evalmake.layout import LAST_RUN, Layout, shard_marker
+from evalmake.pipeline.drivers import Driver
 from evalmake.receipts import read_receipt
-from evalmake.terminal import printable, text_table
+from evalmake.stages.generate.progress import progress_line
+from evalmake.system.layout import LAST_RUN, Layout, shard_marker
+from evalmake.system.terminal import printable, text_table
 
 _LOG_LINES = 12
 

@@ -13,11 +13,11 @@ from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.settings import add_config_argument, config_files
 from evalmake.cluster.driver_job import DriverJob, Submission
 from evalmake.cluster.queue import has_slurm, queued_jobs, slurm
-from evalmake.cluster.slots import claim
 from evalmake.config.loading import load_config
-from evalmake.drivers import live_drivers
 from evalmake.errors import EvalmakeError
-from evalmake.layout import SUBMITTED, shard_file
+from evalmake.pipeline.drivers import live_drivers
+from evalmake.system.file_locks import claim
+from evalmake.system.layout import SUBMITTED, shard_file
 
 _MOST_REQUEUES = 10_000
 _WARNING_S = 60

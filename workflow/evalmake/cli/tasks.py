@@ -6,7 +6,7 @@ from pathlib import Path
 from evalmake.config.library import BUILT_IN, task_files
 from evalmake.config.yaml_file import read_yaml
 from evalmake.errors import ConfigError, EvalmakeError, suggest
-from evalmake.terminal import printable, text_table
+from evalmake.system.terminal import printable, text_table
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from evalmake.cli.settings import add_config_argument, open_run
+from evalmake.data.pins import resolve
 from evalmake.errors import EvalmakeError, suggest
-from evalmake.pins import resolve
-from evalmake.terminal import printable, text_table
+from evalmake.system.terminal import printable, text_table
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -9,9 +9,9 @@ from typing import Self
 
 import submitit
 
-from evalmake.atomic import write_json
 from evalmake.cluster.queue import DRIVER_JOB
-from evalmake.layout import SUBMITTED
+from evalmake.system.atomic import write_json
+from evalmake.system.layout import SUBMITTED
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,9 @@
 """Generate jobs that outlived the driver that started them."""
 
-from evalmake.attempts import RUNNING, read_attempts
+from evalmake.cluster.attempts import RUNNING, read_attempts
 from evalmake.cluster.queue import has_slurm, queued_jobs
 from evalmake.errors import EvalmakeError
-from evalmake.layout import PLANS, shard_file
+from evalmake.system.layout import PLANS, shard_file
 
 
 def live_shards(on_cluster: bool) -> dict[tuple[str, str], str]:

@@ -6,9 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from evalmake.cluster.slots import claim
-from evalmake.devices import visible_gpus  # Projects' profiles import it from here.
 from evalmake.errors import EvalmakeError
+from evalmake.system.devices import visible_gpus  # Projects' profiles import it from here.
+from evalmake.system.file_locks import claim
 
 SHARE_GPUS = "EVALMAKE_SHARE_GPUS"
 

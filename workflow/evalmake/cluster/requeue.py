@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from evalmake.cluster.queue import is_being_preempted, slurm
 from evalmake.errors import EvalmakeError
-from evalmake.terminal import say
+from evalmake.system.terminal import say
 
 # Set where the job is the rule's own. Any other allocation, such as a user's shell, is left alone.
 OWN_JOB = "EVALMAKE_OWN_JOB"

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from evalmake.shards import Shard
+from evalmake.cluster.shards import Shard
 
 _CORES_PER_GPU = 4
 _ENGINE_MB = 12_000  # of host memory for each GPU's process, with its CUDA context and compiler

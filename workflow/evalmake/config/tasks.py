@@ -8,7 +8,7 @@ from evalmake.config.sampling import Reasoning, Sampling
 from evalmake.config.scorers import FUNCTION, NO_TARGET, Kind, Scorer
 from evalmake.config.section import Count, Flag, Location, Options, Section, Text, listed, mistake
 from evalmake.config.sources import Source
-from evalmake.user_code import function_file
+from evalmake.system.user_code import function_file
 
 Mode = Literal["completion", "qa", "chat"]
 Export = Literal["messages", "correct", "pairs"]

@@ -11,8 +11,8 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from evalmake.atomic import write_text
 from evalmake.errors import ConfigError
+from evalmake.system.atomic import write_text
 
 MAX_VALUES = 1_000_000  # with aliases expanded
 MAX_DEPTH = 64

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from evalmake.atomic import write_text
 from evalmake.data.hub_errors import hub_error, is_unreachable, why_unreachable
 from evalmake.errors import EvalmakeError
-from evalmake.terminal import say
+from evalmake.system.atomic import write_text
+from evalmake.system.terminal import say
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 

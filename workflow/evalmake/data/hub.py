@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evalmake.atomic import replacing
 from evalmake.data.hub_errors import hub_error
-from evalmake.digests import digest
 from evalmake.errors import EvalmakeError, some, suggest
+from evalmake.system.atomic import replacing
+from evalmake.system.digests import digest
 
 _GROUP_ROWS = 4096
 

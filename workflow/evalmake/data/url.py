@@ -8,9 +8,9 @@ from urllib.parse import unquote, urlsplit
 import httpx
 import tenacity
 
-from evalmake.atomic import replacing
 from evalmake.data import limits
 from evalmake.errors import EvalmakeError
+from evalmake.system.atomic import replacing
 
 _TRIES, _FIRST_WAIT_S = 3, 1
 _BY_HAND = "download the file yourself and give its path"

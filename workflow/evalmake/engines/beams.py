@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evalmake.requests import Decoding
+from evalmake.store.requests import Decoding
 
 Candidates = Sequence[tuple[int, float]]  # a beam's likeliest next tokens, with log-probabilities
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from evalmake.requests import Event, FirstToken, Request
+from evalmake.store.requests import Event, FirstToken, Request
 
 _IDLE_S = 0.05
 

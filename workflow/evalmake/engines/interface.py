@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from evalmake.engines.registry import engine_info
-from evalmake.models.description import Description
-from evalmake.requests import Event, Request
+from evalmake.models.resolved import ResolvedModel
+from evalmake.store.requests import Event, Request
 
 MAX_ADAPTERS = 32  # that one call of `run` may use
 
@@ -28,7 +28,7 @@ class Workload:
 class Engine(Protocol):
     made_by: dict[str, Any]  # recorded with each result: `engine` ("NAME VERSION") and `device`
 
-    def swap_weights(self, model: Description) -> None:
+    def swap_weights(self, model: ResolvedModel) -> None:
         """Go on with another checkpoint that has the same config and tensor shapes."""
 
     def add_adapter(self, folder: str) -> None:
@@ -45,7 +45,7 @@ class Engine(Protocol):
         """Free the device, and end any child process."""
 
 
-def start_engine(model: Description, workload: Workload) -> Engine:
+def start_engine(model: ResolvedModel, workload: Workload) -> Engine:
     """Load the model's base weights. Its adapter, if it has one, is added by the caller."""
     engine: Engine = resolve_name(engine_info(model.engine).start)(model, workload)
     return engine

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from evalmake.engines.interface import Engine, Workload, start_engine
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 
 
 class Loader:
@@ -15,7 +15,7 @@ class Loader:
         self._workload = workload
         self.engine: Engine | None = None
 
-    def load_weights(self, model: Description) -> Engine:
+    def load_weights(self, model: ResolvedModel) -> Engine:
         """Load a model's base weights, in place of any that were loaded before."""
         signature = model.verify()
         if self.engine:
@@ -25,7 +25,7 @@ class Loader:
         model.check_unchanged(signature)
         return self.engine
 
-    def load_adapter(self, model: Description) -> None:
+    def load_adapter(self, model: ResolvedModel) -> None:
         """Add a model's adapter, if it has one. The engine stays usable if that is refused."""
         if self.engine and model.folders.adapter:
             signature = model.verify()
@@ -38,7 +38,7 @@ class Loader:
 
 
 @contextmanager
-def open_engine(model: Description, workload: Workload) -> Iterator[Engine]:
+def open_engine(model: ResolvedModel, workload: Workload) -> Iterator[Engine]:
     """Start an engine for a single model, with its adapter."""
     sized = replace(workload, adapters=int(bool(model.folders.adapter)), lora_rank=model.lora_rank)
     with closing(Loader(sized)) as loader:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from evalmake.engines.interface import Engine
-from evalmake.keys import retry_seed
-from evalmake.requests import Event, Failure, Generation, Request
+from evalmake.store.keys import retry_seed
+from evalmake.store.requests import Event, Failure, Generation, Request
 
 
 def run_with_retries(engine: Engine, requests: Iterable[Request | None]) -> Iterator[Event]:

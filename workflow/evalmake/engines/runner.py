@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from evalmake.engines.interface import Engine
 from evalmake.engines.retries import run_with_retries
 from evalmake.engines.stored import StoredResults
-from evalmake.requests import Event, Failure, FirstToken, Request, Result
+from evalmake.store.requests import Event, Failure, FirstToken, Request, Result
 
 _MOST_HITS_HELD = 4096  # while the engine is reading the stream, and so cannot yield them
 

@@ -2,7 +2,7 @@
 
 import math
 
-from evalmake.requests import Failure, Likelihood, Request
+from evalmake.store.requests import Failure, Likelihood, Request
 
 
 def context_of(request: Request) -> list[int]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from evalmake.models.description import Description
-from evalmake.requests import Generation, Likelihood, Result
+from evalmake.models.resolved import ResolvedModel
 from evalmake.store.folder import Store
 from evalmake.store.index import KEY, Index
+from evalmake.store.requests import Generation, Likelihood, Result
 from evalmake.store.retractions import holders, retract
 from evalmake.store.writer import SegmentWriter
 
@@ -24,7 +24,7 @@ class StoredResults:
     def __init__(
         self,
         store: Store,
-        model: Description,
+        model: ResolvedModel,
         name: str,
         tags: Mapping[str, str] | None = None,
         replace: bool = False,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from evalmake.engines.scoring import context_of
-from evalmake.requests import Request
+from evalmake.store.requests import Request
 
 T = TypeVar("T")
 

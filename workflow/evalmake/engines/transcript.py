@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evalmake.requests import Generation, Request
+from evalmake.store.requests import Generation, Request
 
 # Decoding after a few earlier ids keeps the leading space that SentencePiece would drop.
 _LOOK_BACK = 6

@@ -8,13 +8,13 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from evalmake.atomic import write_text
 from evalmake.errors import ConfigError, EvalmakeError
-from evalmake.imports import collect_seldom
-from evalmake.jobs.output import divert_to, restore
 from evalmake.jobs.spec import Spec
 from evalmake.receipts import write_receipt
-from evalmake.terminal import say
+from evalmake.system.atomic import write_text
+from evalmake.system.imports import collect_seldom
+from evalmake.system.job_output import divert_to, restore
+from evalmake.system.terminal import say
 
 # Every cell waits for these stages, through the plan. So they pass an error on in their receipt,
 # and it is the collect job of each cell concerned that fails.

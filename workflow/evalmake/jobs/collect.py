@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from evalmake import history
 from evalmake.errors import EvalmakeError
-from evalmake.imports import arrow_without_pandas
 from evalmake.jobs.spec import Spec
-from evalmake.layout import shard_marker
 from evalmake.receipts import Receipt, read_receipt, require
+from evalmake.stages.plan import history
+from evalmake.system.imports import arrow_without_pandas
+from evalmake.system.layout import shard_marker
 
 
 def run(spec: Spec) -> Receipt:
@@ -17,7 +17,7 @@ def run(spec: Spec) -> Receipt:
 
 
 def _stored(spec: Spec) -> Receipt:
-    from evalmake.collect.stored import collect_stored
+    from evalmake.stages.collect.stored import collect_stored
     from evalmake.store.folder import Store
 
     layout, (model, task) = spec.layout, spec.names
@@ -46,8 +46,8 @@ def _stored(spec: Spec) -> Receipt:
 
 
 def _external(spec: Spec) -> Receipt:
-    from evalmake.collect.external import collect_external
-    from evalmake.render.arrangement import Arrangement
+    from evalmake.stages.collect.external import collect_external
+    from evalmake.stages.render.arrangement import Arrangement
 
     wanted, task = spec.wanted, spec.names[1]
     if wanted["kind"] != "generate":

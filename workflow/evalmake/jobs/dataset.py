@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from evalmake.jobs.spec import Spec
-from evalmake.pfgen.leaderboard import write_submission
 from evalmake.receipts import Receipt, read_receipt, require, watching
-from evalmake.render.arrangement import Arrangement
-from evalmake.sampled.dataset import write_dataset
+from evalmake.stages.export.dataset import write_dataset
+from evalmake.stages.render.arrangement import Arrangement
+from evalmake.tasks.pfgen.leaderboard import write_submission
 
 
 def run(spec: Spec) -> Receipt:

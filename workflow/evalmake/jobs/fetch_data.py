@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from evalmake.jobs.spec import Spec
-from evalmake.layout import DOWNLOADS
 from evalmake.receipts import Receipt, watching
+from evalmake.system.layout import DOWNLOADS
 
 
 def run(spec: Spec) -> Receipt:
     source = spec.wanted
     if "pfgen" in source:
-        from evalmake.pfgen.references import REFERENCES, check_references, fetch_benchmark
+        from evalmake.tasks.pfgen.references import REFERENCES, check_references, fetch_benchmark
 
         folder = Path(source["pfgen"]) if source["pfgen"] else fetch_benchmark(DOWNLOADS)
         check_references(folder)

@@ -3,7 +3,7 @@
 from evalmake.jobs.report import whole_findings
 from evalmake.jobs.spec import Spec
 from evalmake.receipts import Receipt, watching
-from evalmake.report.figures import write_figures
+from evalmake.stages.report.figures import write_figures
 
 
 def run(spec: Spec) -> Receipt:

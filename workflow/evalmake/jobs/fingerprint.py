@@ -6,13 +6,13 @@ from typing import Any
 from evalmake.config.models import Weights
 from evalmake.errors import EvalmakeError
 from evalmake.jobs.spec import Spec
-from evalmake.lock.checks import check_locked
 from evalmake.models.card import card_license
 from evalmake.models.contents import Folders
 from evalmake.models.fingerprint import choose_folders, fingerprint
 from evalmake.models.locate import Place
 from evalmake.models.served import describe_served
 from evalmake.receipts import Receipt, require
+from evalmake.stages.lock.checks import check_locked
 
 
 def run(spec: Spec) -> Receipt:

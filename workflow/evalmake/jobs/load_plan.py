@@ -8,19 +8,19 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from evalmake.atomic import write_json
 from evalmake.cluster.earlier_jobs import live_shards
-from evalmake.digests import digest
+from evalmake.cluster.shards import Member, Shard
 from evalmake.errors import EvalmakeError
-from evalmake.jobs.output import announce
 from evalmake.jobs.spec import Spec
-from evalmake.layout import LOAD_PLAN, LOAD_TESTS, PLANS, SERVED, shard_file, table_of
 from evalmake.loadtest.files import OUTCOME, settings_file
-from evalmake.models.description import Description
-from evalmake.plan import costs
+from evalmake.models.resolved import ResolvedModel
 from evalmake.receipts import Receipt, require
-from evalmake.shards import Member, Shard
-from evalmake.tables import read_columns
+from evalmake.stages.plan import costs
+from evalmake.system.atomic import write_json
+from evalmake.system.digests import digest
+from evalmake.system.job_output import announce
+from evalmake.system.layout import LOAD_PLAN, LOAD_TESTS, PLANS, SERVED, shard_file, table_of
+from evalmake.system.tables import read_columns
 
 _COMPILING_S = 180
 _USUAL_RUNS = {"peak": 10, "performance": 2, "accuracy": 1}
@@ -43,7 +43,7 @@ def run(spec: Spec) -> Receipt:
 def _planned(spec: Spec, plan: str, test: dict[str, Any]) -> Receipt:
     layout, names = spec.layout, (test["model"], test["task"])
     rendered = require(layout.receipt("requests", *names))
-    model = Description.from_json(require(layout.receipt("fingerprint", names[0]))["model"])
+    model = ResolvedModel.from_json(require(layout.receipt("fingerprint", names[0]))["model"])
     engine = model.engine
     with suppress(PackageNotFoundError):
         engine += version(model.engine)

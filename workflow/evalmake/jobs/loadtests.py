@@ -6,14 +6,14 @@ from typing import Any
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.jobs.score import scorer_of
 from evalmake.jobs.spec import Spec
-from evalmake.layout import LOAD_TESTS, shard_log
 from evalmake.loadtest.files import ANSWERS, OUTCOME
 from evalmake.receipts import Receipt, read_receipt, require, watching
-from evalmake.report.files import ReportFiles, remove
-from evalmake.report.load_tests import write_load_tests
-from evalmake.report.measuring import measure_values
-from evalmake.score.cell import score_cell
+from evalmake.stages.report.files import ReportFiles, remove
+from evalmake.stages.report.load_tests import write_load_tests
+from evalmake.stages.report.measuring import measure_values
+from evalmake.stages.score.cell import score_cell
 from evalmake.stats.intervals import estimate
+from evalmake.system.layout import LOAD_TESTS, shard_log
 
 
 def run(spec: Spec) -> Receipt:

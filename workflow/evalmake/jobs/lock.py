@@ -1,11 +1,11 @@
 """Write the lock. If the run was made from one, say whether it is reproduced."""
 
 from evalmake.config.yaml_file import write_yaml
-from evalmake.imports import arrow_without_pandas
 from evalmake.jobs.spec import Spec
-from evalmake.lock.checks import differences
-from evalmake.lock.contents import locked
 from evalmake.receipts import Receipt, watching
+from evalmake.stages.lock.checks import differences
+from evalmake.stages.lock.contents import locked
+from evalmake.system.imports import arrow_without_pandas
 
 _HEADING = "The config with everything resolved and pinned. Run it with `--configfile`."
 

@@ -7,15 +7,15 @@ import time
 import numpy as np
 
 from evalmake.cluster.earlier_jobs import live_shards
-from evalmake.digests import digest
 from evalmake.errors import some
-from evalmake.imports import arrow_without_pandas
 from evalmake.jobs import preview
-from evalmake.jobs.output import announce
 from evalmake.jobs.spec import Spec
-from evalmake.layout import LOAD_PLAN, PLANS, shard_file, table_of
 from evalmake.receipts import Receipt
-from evalmake.request_table import read_keys
+from evalmake.store.request_table import read_keys
+from evalmake.system.digests import digest
+from evalmake.system.imports import arrow_without_pandas
+from evalmake.system.job_output import announce
+from evalmake.system.layout import LOAD_PLAN, PLANS, shard_file, table_of
 
 _LONGEST_POLL_S = 30
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from evalmake.config.tasks import ItemSettings
 from evalmake.errors import ConfigError, EvalmakeError
-from evalmake.file_hashes import hash_files
-from evalmake.imports import arrow_without_pandas
 from evalmake.jobs.spec import Spec
-from evalmake.lock.checks import check_locked
-from evalmake.prepare.items import prepare
-from evalmake.prepare.templates import Template, TemplateMistake
 from evalmake.receipts import Receipt, require, watching
-from evalmake.sandbox.bubblewrap import Sandbox
-from evalmake.tables import read_table_rows
-from evalmake.user_code import function_file
+from evalmake.scorers.code.sandbox.bubblewrap import Sandbox
+from evalmake.stages.lock.checks import check_locked
+from evalmake.stages.prepare.items import prepare
+from evalmake.system.file_hashes import hash_files
+from evalmake.system.imports import arrow_without_pandas
+from evalmake.system.tables import read_table_rows
+from evalmake.system.templates import Template, TemplateMistake
+from evalmake.system.user_code import function_file
 
 
 def run(spec: Spec) -> Receipt:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from evalmake.imports import arrow_without_pandas
 from evalmake.jobs.spec import Spec
-from evalmake.models.description import Description
-from evalmake.plan.missing import Cell
-from evalmake.plan.packing import Limits
-from evalmake.plan.planner import make_plan
+from evalmake.models.resolved import ResolvedModel
 from evalmake.receipts import Receipt, read_receipt, require
+from evalmake.stages.plan.missing import Cell
+from evalmake.stages.plan.packing import Limits
+from evalmake.stages.plan.planner import make_plan
+from evalmake.system.imports import arrow_without_pandas
 
 
 def run(spec: Spec, folder: Path | None = None) -> Receipt:
@@ -23,7 +23,7 @@ def run(spec: Spec, folder: Path | None = None) -> Receipt:
                 errors.append({"model": model, "task": task, "error": rendered["error"]})
                 continue
             if not description:
-                description = Description.from_json(
+                description = ResolvedModel.from_json(
                     require(layout.receipt("fingerprint", model))["model"]
                 )
             cells.append(

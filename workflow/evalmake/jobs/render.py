@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from evalmake.data.files import read_rows
-from evalmake.digests import digest
 from evalmake.errors import EvalmakeError
-from evalmake.imports import arrow_without_pandas, hide_modules, reveal_modules
 from evalmake.jobs.spec import Spec
-from evalmake.lock.checks import check_requests
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.receipts import Receipt, is_current, read_receipt, require, watching, write_receipt
-from evalmake.render.cell import render_cell
-from evalmake.render.settings import CellSettings
+from evalmake.stages.lock.checks import check_requests
+from evalmake.stages.render.cell import render_cell
+from evalmake.stages.render.settings import CellSettings
+from evalmake.system.digests import digest
+from evalmake.system.imports import arrow_without_pandas, hide_modules, reveal_modules
 
 
 def run(spec: Spec) -> Receipt:
@@ -29,8 +29,8 @@ def run(spec: Spec) -> Receipt:
     layout, (name,) = spec.layout, spec.names
 
     @cache
-    def model() -> Description:
-        return Description.from_json(require(layout.receipt("fingerprint", name))["model"])
+    def model() -> ResolvedModel:
+        return ResolvedModel.from_json(require(layout.receipt("fingerprint", name))["model"])
 
     @cache
     def tokenizer() -> Any:
@@ -67,7 +67,7 @@ def run(spec: Spec) -> Receipt:
 
 
 def _render(
-    spec: Spec, task: str, get_model: Callable[[], Description], tokenizer: Callable[[], Any]
+    spec: Spec, task: str, get_model: Callable[[], ResolvedModel], tokenizer: Callable[[], Any]
 ) -> None:
     layout, settings, model = spec.layout, spec.wanted["tasks"][task], get_model()
     stage = spec.wanted.get("of", "prepare")

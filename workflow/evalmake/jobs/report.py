@@ -3,9 +3,9 @@
 from evalmake.errors import EvalmakeError
 from evalmake.jobs.spec import Spec
 from evalmake.receipts import Receipt
-from evalmake.report.findings import Findings, analyse
-from evalmake.report.outline import Outline
-from evalmake.report.outputs import write_report
+from evalmake.stages.report.findings import Findings, analyse
+from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.outputs import write_report
 
 
 def run(spec: Spec) -> Receipt:

@@ -5,13 +5,13 @@ It reads the responses itself, since a cell that cannot be collected must hold u
 
 from dataclasses import replace
 
-from evalmake.file_hashes import hash_files
 from evalmake.jobs import collect
 from evalmake.jobs.spec import Spec
-from evalmake.judge.rubric import judged_items
-from evalmake.prepare.items import ITEMS
 from evalmake.receipts import Receipt, watching
-from evalmake.tables import write_rows
+from evalmake.stages.prepare.items import ITEMS
+from evalmake.stages.rubric.items import judged_items
+from evalmake.system.file_hashes import hash_files
+from evalmake.system.tables import write_rows
 
 
 def run(spec: Spec) -> Receipt:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from evalmake.imports import arrow_without_pandas
 from evalmake.jobs.spec import Spec
 from evalmake.receipts import Receipt, require, watching
-from evalmake.score.cell import make_scorer, score_cell
-from evalmake.score.scorer import Scorer
+from evalmake.scorers.scorer import Scorer
+from evalmake.stages.score.cell import make_scorer, score_cell
+from evalmake.system.imports import arrow_without_pandas
 
 
 def run(spec: Spec) -> Receipt:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from evalmake.layout import Layout
+from evalmake.system.layout import Layout
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,22 +7,22 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from evalmake.atomic import write_json
-from evalmake.attempts import Attempt
-from evalmake.collect.responses import RESPONSES, response_row
+from evalmake.cluster.attempts import Attempt
+from evalmake.cluster.shards import Shard
 from evalmake.config.loadtests import LoadTest
 from evalmake.engines.interface import Workload
 from evalmake.engines.loading import open_engine
 from evalmake.engines.runner import run_without_store
 from evalmake.errors import EvalmakeError
-from evalmake.layout import LOAD_TESTS, SERVED, table_of
 from evalmake.loadtest.files import ANSWERS, OUTCOME, settings_file
 from evalmake.loadtest.scenarios import Outcome, Tester
 from evalmake.loadtest.system import System
-from evalmake.request_table import RequestRows
-from evalmake.requests import values_of
-from evalmake.shards import Shard
-from evalmake.tables import read_table_rows, write_rows
+from evalmake.store.request_table import RequestRows
+from evalmake.store.requests import values_of
+from evalmake.store.responses import RESPONSES, response_row
+from evalmake.system.atomic import write_json
+from evalmake.system.layout import LOAD_TESTS, SERVED, table_of
+from evalmake.system.tables import read_table_rows, write_rows
 
 _WARM_UP = 16  # requests
 

@@ -13,7 +13,7 @@ import mlperf_loadgen as loadgen
 from evalmake.engines.inbox import Inbox
 from evalmake.engines.interface import Engine
 from evalmake.engines.runner import run_without_store
-from evalmake.requests import Failure, FirstToken, Generation, Request
+from evalmake.store.requests import Failure, FirstToken, Generation, Request
 
 # With token latencies on, LoadGen logs an error for each answer of fewer tokens.
 _FEWEST_TOKENS = 2

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalmake.digests import digest
-from evalmake.file_hashes import hash_files, signature
 from evalmake.models import files
+from evalmake.system.digests import digest
+from evalmake.system.file_hashes import hash_files, signature
 
 _CONFIG_NOTES = {"_name_or_path", "transformers_version"}
 _ADAPTER_NOTES = {"base_model_name_or_path", "revision", "peft_version", "inference_mode"}

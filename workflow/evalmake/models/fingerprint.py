@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from evalmake.config.models import Weights
-from evalmake.digests import digest
 from evalmake.engines.registry import advise_engine, counted_options, engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models import files
 from evalmake.models.architecture import Architecture
 from evalmake.models.contents import Folders, content_parts, named_hashes
-from evalmake.models.description import Description
 from evalmake.models.gpus import choose_gpus, loaded_bytes
+from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tensors import read_shapes
+from evalmake.system.digests import digest
 
 _SAMPLING = ("do_sample", "temperature", "top_p", "top_k", "min_p", "repetition_penalty")
 
@@ -33,7 +33,7 @@ def fingerprint(
     deterministic: bool,
     gpu_memory_gb: float | None = None,
     absent: Mapping[str, str] | None = None,
-) -> Description:
+) -> ResolvedModel:
     """Hash a model's files, and resolve all that an engine would otherwise decide by itself.
 
     `absent` has the digests of weights and adapter, for an export that was packed without them.
@@ -72,7 +72,7 @@ def fingerprint(
     size = loaded_bytes(parameters, stored_bytes, dtype, packed)
     generation = _generation_config(folders)
     eos = generation.get("eos_token_id", architecture.config.get("eos_token_id"))
-    description = Description(
+    description = ResolvedModel(
         parts=contents | {name: value for name, value in settings.items() if value},
         folders=folders,
         signature=signature,

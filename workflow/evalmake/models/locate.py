@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalmake.config.models import Model
+from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.models import files
-from evalmake.pins import Pins
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _WILDCARD = re.compile(r"[*?\[]")

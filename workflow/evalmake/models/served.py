@@ -3,12 +3,12 @@
 from evalmake.config.models import Weights
 from evalmake.engines.registry import engine_info
 from evalmake.models.contents import Folders
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 
 _NO_LIMIT = 2**31 - 1
 
 
-def describe_served(model: Weights) -> Description:
+def describe_served(model: Weights) -> ResolvedModel:
     """Describe a served model. Without a `revision`, the servers' addresses stand in for one."""
     read_server = engine_info(model.engine).read_server
     assert read_server
@@ -21,7 +21,7 @@ def describe_served(model: Weights) -> Description:
         "options": server.counted_options,
     }
     folders = Folders("", "")
-    return Description(
+    return ResolvedModel(
         parts={name: value for name, value in parts.items() if value},
         folders=folders,
         signature=folders.signature(),

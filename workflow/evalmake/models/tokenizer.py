@@ -3,10 +3,10 @@
 from typing import Any
 
 from evalmake.errors import EvalmakeError
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 
 
-def load_tokenizer(model: Description) -> Any:
+def load_tokenizer(model: ResolvedModel) -> Any:
     from transformers import AutoTokenizer
 
     try:

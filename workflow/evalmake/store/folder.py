@@ -6,8 +6,8 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from evalmake.atomic import write_json
 from evalmake.errors import ConfigError, EvalmakeError
+from evalmake.system.atomic import write_json
 
 FORMAT_VERSION = 1
 

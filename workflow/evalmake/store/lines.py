@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from evalmake.requests import Result, values_of
 from evalmake.store.locations import KEY, Keys
+from evalmake.store.requests import Result, values_of
 
 _CRC = slice(len('{"crc":"'), len('{"crc":"00000000'))
 _CHECKED = len('{"crc":"00000000",')  # The checksum covers the line from here on.

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalmake.atomic import replacing
 from evalmake.receipts import mark
 from evalmake.store import saved_index
 from evalmake.store.folder import Store
@@ -17,6 +16,7 @@ from evalmake.store.index import Index
 from evalmake.store.lines import scan
 from evalmake.store.retractions import drop_spent, retracted
 from evalmake.store.writer import writing_flag
+from evalmake.system.atomic import replacing
 
 # A killed job leaves its flag behind, but a live one may be suspended for days.
 _ABANDONED_S = 7 * 24 * 3600

@@ -10,10 +10,10 @@ from collections import defaultdict
 from collections.abc import Container, Mapping
 from contextlib import suppress
 
-from evalmake.atomic import write_json
 from evalmake.errors import EvalmakeError
 from evalmake.store.folder import Store, unwritable
 from evalmake.store.lines import scan
+from evalmake.system.atomic import write_json
 
 
 def retract(store: Store, identity: str, keys_by_segment: Mapping[str, list[str]]) -> None:

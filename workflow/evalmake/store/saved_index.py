@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalmake.atomic import replacing
-from evalmake.digests import digest
-from evalmake.layout import INDEXES
 from evalmake.store.folder import Store
 from evalmake.store.locations import NO_LOCATIONS, Locations
 from evalmake.store.scanning import Scanned
+from evalmake.system.atomic import replacing
+from evalmake.system.digests import digest
+from evalmake.system.layout import INDEXES
 
 # Fewer records than this are scanned in a few milliseconds, so no file is kept for them.
 MIN_RECORDS = 1000

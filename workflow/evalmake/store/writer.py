@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from evalmake.requests import Result
 from evalmake.store.folder import Store, unwritable
 from evalmake.store.lines import encode
+from evalmake.store.requests import Result
 
 SYNC_EVERY_S = 1.0
 

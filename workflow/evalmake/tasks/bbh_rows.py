@@ -5,7 +5,7 @@ from typing import Any
 
 from evalmake.data.url import fetch_url
 from evalmake.errors import suggest
-from evalmake.layout import DOWNLOADS
+from evalmake.system.layout import DOWNLOADS
 
 PROMPTS = "https://raw.githubusercontent.com/suzgunmirac/BIG-Bench-Hard/9ee07bd/cot-prompts"
 _SHA256 = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalmake.pfgen.prompts import sha1
+from evalmake.tasks.pfgen.prompts import sha1
 
 # The start of each question's SHA-1, from Q01 to Q50.
 _HASHES = """

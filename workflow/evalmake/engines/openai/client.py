@@ -15,7 +15,7 @@ import tenacity
 from evalmake.engines.openai.options import Server
 from evalmake.engines.openai.protocol import BrokenReply, Reply, body_of, path_of
 from evalmake.errors import EvalmakeError, suggest
-from evalmake.requests import Failure, Generation, Request
+from evalmake.store.requests import Failure, Generation, Request
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 60.0
 _LONGEST_RETRY_AFTER_S = 3600.0

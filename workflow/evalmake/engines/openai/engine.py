@@ -12,24 +12,24 @@ from evalmake.engines.openai.client import Client, ServerDown, ask_patiently
 from evalmake.engines.openai.options import Server
 from evalmake.engines.stream import take_ready
 from evalmake.errors import EvalmakeError
-from evalmake.models.description import Description
-from evalmake.requests import Event, FirstToken, Request
+from evalmake.models.resolved import ResolvedModel
+from evalmake.store.requests import Event, FirstToken, Request
 
 _POLL_S = 0.002
 
 
-def start(model: Description, workload: Workload) -> "ServerEngine":
+def start(model: ResolvedModel, workload: Workload) -> "ServerEngine":
     return ServerEngine(model)
 
 
 class ServerEngine:
-    def __init__(self, model: Description) -> None:
+    def __init__(self, model: ResolvedModel) -> None:
         self._server = server = Server.model_validate(model.options)
         self._clients = [Client(url, model.parts["served_name"], server) for url in server.base_url]
         self._closing, self._numbers = threading.Event(), count()
         self.made_by = {"engine": "openai", "device": "server", "gpus": 0}
 
-    def swap_weights(self, model: Description) -> None:
+    def swap_weights(self, model: ResolvedModel) -> None:
         raise EvalmakeError("a server's weights cannot be swapped")
 
     def add_adapter(self, folder: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalmake.engines.transcript import Transcript
 from evalmake.errors import EvalmakeError
-from evalmake.requests import DEFAULTS, Generation, Request
+from evalmake.store.requests import DEFAULTS, Generation, Request
 
 _STANDARD = ("max_tokens", "temperature", "top_p", "presence_penalty", "frequency_penalty")
 _VLLM_ONLY = ("top_k", "min_p", "repetition_penalty", "min_tokens")

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from evalmake.requests import shared_length
+from evalmake.store.requests import shared_length
 
 _POSITIONS_AT_ONCE = 8192  # rows times tokens, in one pass over prompts
 _CACHE_NAMES = ("cache", "past_key_values")  # Newer transformers has the first.

@@ -14,9 +14,9 @@ from evalmake.engines.interface import MAX_ADAPTERS, Workload
 from evalmake.engines.scoring import context_of
 from evalmake.engines.stream import by_context, take_ready
 from evalmake.engines.transformers import loading, passes
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.requests import Event, Failure, FirstToken, Request
+from evalmake.store.requests import Event, Failure, FirstToken, Request
 
 Group = list[Request]  # one generation, or the likelihoods of one context
 
@@ -26,12 +26,12 @@ _PREFIX_SHARERS = 4
 _USUAL_ANSWER = 256
 
 
-def start(model: Description, workload: Workload) -> "TransformersEngine":
+def start(model: ResolvedModel, workload: Workload) -> "TransformersEngine":
     return TransformersEngine(model)
 
 
 class TransformersEngine:
-    def __init__(self, model: Description) -> None:
+    def __init__(self, model: ResolvedModel) -> None:
         device = loading.device_of(model)
         if model.deterministic:
             loading.make_repeatable(device)
@@ -49,7 +49,7 @@ class TransformersEngine:
             "gpus": model.gpus,
         }
 
-    def swap_weights(self, model: Description) -> None:
+    def swap_weights(self, model: ResolvedModel) -> None:
         self.close()
         self._network = loading.load_weights(model)
         self._adapters: Any = loading.Adapters(self._network)

@@ -10,10 +10,10 @@ from evalmake.engines.adapters import check_matched
 from evalmake.engines.registry import harmless_options
 from evalmake.engines.transformers.declaration import PLACEMENT_OPTIONS
 from evalmake.errors import EvalmakeError, some
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 
 
-def device_of(model: Description) -> str:
+def device_of(model: ResolvedModel) -> str:
     return str(model.options.get("device") or ("cuda" if torch.cuda.is_available() else "cpu"))
 
 
@@ -25,7 +25,7 @@ def make_repeatable(device: str) -> None:
         torch.set_num_threads(1)
 
 
-def load_weights(model: Description) -> Any:
+def load_weights(model: ResolvedModel) -> Any:
     folder, device = model.folders.weights, device_of(model)
     # The other harmless options are vLLM's, and one config should run on both engines.
     ignored = set(harmless_options(model.engine)).difference(PLACEMENT_OPTIONS)

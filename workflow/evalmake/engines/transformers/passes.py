@@ -7,14 +7,14 @@ from typing import Any
 
 import torch
 
-from evalmake import token_logprobs
 from evalmake.engines.beams import BeamSearch
 from evalmake.engines.scoring import NOT_A_NUMBER, context_of, continuation_of, likelihood
 from evalmake.engines.transcript import Transcript
 from evalmake.engines.transformers.batch import Batch
 from evalmake.engines.transformers.encoded_batch import EncodedBatch
 from evalmake.engines.transformers.sampler import next_tokens
-from evalmake.requests import Event, Failure, FirstToken, Request
+from evalmake.store import token_logprobs
+from evalmake.store.requests import Event, Failure, FirstToken, Request
 
 _LOGITS_AT_ONCE = 1 << 26  # positions times vocabulary: 256 MB
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from evalmake.engines.transcript import Transcript
-from evalmake.requests import Decoding
+from evalmake.store.requests import Decoding
 
 
 def next_tokens(logits: Any, rows: Sequence[Transcript], dice: Sequence[Random]) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any
 from evalmake.engines.interface import MAX_ADAPTERS, Workload
 from evalmake.engines.vllm.compile_cache import choose_compile_cache
 from evalmake.errors import EvalmakeError
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 
 MAX_TOKEN_IDS = 128  # in one `logprob_token_ids`
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
@@ -21,7 +21,7 @@ _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
 
 
-def set_environment(model: Description) -> None:
+def set_environment(model: ResolvedModel) -> None:
     """Set the environment variables that vLLM reads as it is imported."""
     choose_compile_cache()
     os.environ.update(VLLM_NO_USAGE_STATS="1", DO_NOT_TRACK="1")
@@ -38,7 +38,7 @@ def choose_processes(workload: Workload, on_cpu: bool) -> None:
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", str(int(two)))
 
 
-def engine_arguments(model: Description, workload: Workload, gpu_bytes: int) -> dict[str, Any]:
+def engine_arguments(model: ResolvedModel, workload: Workload, gpu_bytes: int) -> dict[str, Any]:
     """Return the arguments of `vllm.LLM`. `gpu_bytes` is the memory of one GPU, or 0 on a CPU."""
     on_cpu = not gpu_bytes
     arguments: dict[str, Any] = {
@@ -75,7 +75,7 @@ def engine_arguments(model: Description, workload: Workload, gpu_bytes: int) -> 
     return arguments
 
 
-def _batch_size(model: Description, workload: Workload, gpu_bytes: int) -> int:
+def _batch_size(model: ResolvedModel, workload: Workload, gpu_bytes: int) -> int:
     """Return `max_num_seqs`. Each step costs CPU time, so short answers go in larger steps."""
     most = model.options.get("max_num_batched_tokens", 2048)
     if gpu_bytes < _LARGE_GPU_BYTES:
@@ -86,7 +86,7 @@ def _batch_size(model: Description, workload: Workload, gpu_bytes: int) -> int:
     return int(min(2048 if workload.longest <= _SHORT_TOKENS and not is_recurrent else 1024, most))
 
 
-def _compilation(model: Description, workload: Workload, batch: int) -> dict[str, Any]:
+def _compilation(model: ResolvedModel, workload: Workload, batch: int) -> dict[str, Any]:
     """Choose the quickest of eager, CUDA graphs alone and compiled. Each rounds differently."""
     if workload.seconds > _COMPILE_ABOVE_S and not model.deterministic:
         return {}
@@ -98,14 +98,14 @@ def _compilation(model: Description, workload: Workload, batch: int) -> dict[str
     return {"enforce_eager": True}
 
 
-def _context(model: Description, workload: Workload) -> int:
+def _context(model: ResolvedModel, workload: Workload) -> int:
     """Return `max_model_len`: the power of two that fits, so compile caches are found again."""
     if model.deterministic or model.parts.get("long_rope"):
         return model.context
     return min(model.context, max(2048, 1 << workload.longest.bit_length()))
 
 
-def _lora(model: Description, workload: Workload) -> dict[str, Any]:
+def _lora(model: ResolvedModel, workload: Workload) -> dict[str, Any]:
     wanted = max(workload.lora_rank, model.options.get("max_lora_rank", 0))
     if wanted > _LORA_RANKS[-1]:
         raise EvalmakeError(f"vLLM takes adapters up to rank {_LORA_RANKS[-1]}, not {wanted}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from evalmake.requests import Event, Request
+from evalmake.store.requests import Event, Request
 
 ONE_STEP = {"temperature": 0, "max_tokens": 1, "detokenize": False, "skip_clone": True}
 

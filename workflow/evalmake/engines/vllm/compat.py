@@ -14,7 +14,7 @@ from typing import Any
 from packaging.version import Version
 
 from evalmake.errors import EvalmakeError
-from evalmake.versions import check_version, install_command
+from evalmake.system.versions import check_version, install_command
 
 FITS = ">=0.26,<0.36"
 

@@ -18,19 +18,19 @@ from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, set_environment
 from evalmake.engines.vllm.calls import Call
 from evalmake.errors import EvalmakeError, some, suggest
-from evalmake.imports import hide_modules, reveal_modules
 from evalmake.models import files
-from evalmake.models.description import Description
+from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tensors import read_shapes
-from evalmake.requests import Event, Failure, Request
-from evalmake.versions import install_command
+from evalmake.store.requests import Event, Failure, Request
+from evalmake.system.imports import hide_modules, reveal_modules
+from evalmake.system.versions import install_command
 
 # Enough waiting calls to keep the batch full, added a few at a time while the GPU works.
 _IN_FLIGHT = 4096
 _ADDED_PER_STEP = 512
 
 
-def start(model: Description, workload: Workload) -> "VllmEngine":
+def start(model: ResolvedModel, workload: Workload) -> "VllmEngine":
     if not find_spec("vllm"):
         raise EvalmakeError(
             "vLLM is not installed where this job runs. Use `engine: transformers`, or run: "
@@ -47,7 +47,7 @@ def start(model: Description, workload: Workload) -> "VllmEngine":
 
 
 class VllmEngine:
-    def __init__(self, model: Description, workload: Workload) -> None:
+    def __init__(self, model: ResolvedModel, workload: Workload) -> None:
         import vllm
         from vllm.platforms import current_platform
 
@@ -78,7 +78,7 @@ class VllmEngine:
             "gpus": model.gpus,
         }
 
-    def swap_weights(self, model: Description) -> None:
+    def swap_weights(self, model: ResolvedModel) -> None:
         complaints = self._engine.collective_rpc("evalmake_swap", args=(model.folders.weights,))
         if any(complaints):
             raise EvalmakeError(

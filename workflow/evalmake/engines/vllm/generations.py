@@ -9,11 +9,11 @@ import numpy as np
 from vllm import SamplingParams
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 
-from evalmake import token_logprobs
 from evalmake.engines.beams import BeamSearch
 from evalmake.engines.transcript import Transcript
 from evalmake.engines.vllm.calls import ONE_STEP, Call
-from evalmake.requests import Event, FirstToken, Request
+from evalmake.store import token_logprobs
+from evalmake.store.requests import Event, FirstToken, Request
 
 
 class Generate(Call):

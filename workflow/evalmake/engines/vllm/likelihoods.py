@@ -11,7 +11,7 @@ from evalmake.engines.scoring import continuation_of, likelihood
 from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import MAX_TOKEN_IDS
 from evalmake.engines.vllm.calls import ONE_STEP, Call
-from evalmake.requests import Failure, Request, Result
+from evalmake.store.requests import Failure, Request, Result
 
 # A call that the prefix cache serves costs about as much as this many prompt tokens.
 _PROBE_COST = 48

@@ -1,0 +1,102 @@
+"""One attempt at a shard. Its file is rewritten as it runs, so a killed attempt leaves one too."""
+
+import json
+import os
+import socket
+import threading
+import time
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from evalmake.system.atomic import write_json
+from evalmake.system.layout import ATTEMPTS
+
+RUNNING = ("starting", "generating")
+_SILENT_S = 120  # A live attempt is saved each second, but file systems cache and clocks differ.
+_CLOCK_LOCK = threading.RLock()  # A thread saves an attempt while another works on it.
+
+
+@dataclass(slots=True)
+class Attempt:
+    id: str
+    plan: str
+    shard: str
+    group: str
+    models: list[str]
+    engine: str
+    host: str
+    pid: int
+    started: float  # seconds since the epoch
+    updated: float = 0.0
+    state: str = "starting"  # then generating, and at last finished, failed or stopped
+    device: str | None = None
+    gpus: int = 1
+    planned: int = 0  # requests that the store lacked when this attempt began
+    requests: int = 0  # that it stored
+    failures: int = 0
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+    start_s: float = 0.0  # starting the engine, and loading weights and adapters
+    generate_s: float = 0.0
+    loads: int = 0  # how many checkpoints were loaded in that time
+    planned_cost: float = 0.0  # in the cost model's seconds, before any correction
+    cost: float = 0.0  # of the requests that it stored
+    errors: dict[str, str] = field(default_factory=dict)  # by model identity or request key
+    clock: str | None = None  # which of `start_s` and `generate_s` is running
+    job_id: str | None = None  # Slurm's
+    weight_bytes: int = 0  # of its largest checkpoint
+    # Sampled about once a second, and None where they could not be read.
+    cpu_s: float | None = None
+    peak_memory_bytes: int | None = None
+    memory_limit_bytes: int | None = None
+    gpu_util_percent: float | None = None  # the mean over time and GPUs
+    generate_gpu_util_percent: float | None = None  # the same, without the start-up
+    peak_gpu_memory_bytes: int | None = None  # on the fullest GPU
+    energy_j: float | None = None  # of all its GPUs, with the start-up
+
+    @property
+    def outcome(self) -> str:
+        """Its state, or "killed" if it ended with no chance to say so."""
+        if self.state not in RUNNING:
+            return self.state
+        if self.host == socket.gethostname() and not _exists(self.pid):
+            return "killed"
+        return "killed" if time.time() - self.updated > _SILENT_S else self.state
+
+    @property
+    def log(self) -> Path:
+        return ATTEMPTS / f"{self.id}.log"
+
+    def switch_clock(self, clock: str | None) -> None:
+        """Add the time since the last update to the running clock, and start another."""
+        with _CLOCK_LOCK:
+            now = time.time()
+            if self.clock:
+                setattr(self, self.clock, getattr(self, self.clock) + now - self.updated)
+            self.updated, self.clock = now, clock
+
+    def save(self) -> None:
+        with _CLOCK_LOCK:
+            self.switch_clock(self.clock)
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        write_json(ATTEMPTS / f"{self.id}.json", values | {"errors": dict(self.errors)})
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+def read_attempts() -> list[Attempt]:
+    """Every attempt made in this working directory, oldest first."""
+    known, attempts = {each.name for each in fields(Attempt)}, []
+    for path in ATTEMPTS.glob("*.json"):
+        try:
+            values = json.loads(path.read_bytes())
+            attempts.append(Attempt(**{key: values[key] for key in values if key in known}))
+        except (OSError, ValueError, TypeError):
+            continue  # A power cut can empty one, and that should stop nothing.
+    return sorted(attempts, key=lambda attempt: attempt.started)

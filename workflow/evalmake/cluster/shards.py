@@ -1,0 +1,51 @@
+"""A shard: one engine's worth of work, as a JSON header and a table of requests beside it.
+
+It is immutable, named by its content, and all that a generate job needs besides the weights.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from evalmake.models.resolved import ResolvedModel
+from evalmake.system.atomic import write_json
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One of the models that a shard's engine serves."""
+
+    name: str
+    model: ResolvedModel
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    store: str
+    group: str  # shards of one group start alike and run at one speed
+    members: list[Member]
+    requests: int
+    tokens: int  # in all prompts
+    longest: int  # tokens in a prompt and its answer
+    scores_spans: bool
+    start_s: float  # estimated
+    generate_s: float  # estimated
+    time_limit_min: int  # the most that its job may ask for
+    top_logprobs: int = 0  # the most that a request needs at one position
+    generates: bool = True  # False if it has only likelihoods
+
+    @property
+    def gpus(self) -> int:
+        return self.members[0].model.gpus
+
+    def write(self, path: Path) -> None:
+        write_json(path, asdict(self))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        values = json.loads(path.read_bytes())
+        members = [
+            Member(m["name"], ResolvedModel.from_json(m["model"])) for m in values["members"]
+        ]
+        return cls(**values | {"members": members})

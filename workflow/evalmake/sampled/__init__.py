@@ -1,5 +1,0 @@
-"""Training data made of a model's sampled responses."""
-
-from evalmake.sampled.dataset import FORMS, write_dataset
-
-__all__ = ["FORMS", "write_dataset"]

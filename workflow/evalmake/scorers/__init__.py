@@ -1,0 +1,1 @@
+"""Scorers turn items and responses into scores. They know nothing of engines."""

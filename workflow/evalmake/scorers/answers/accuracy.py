@@ -1,0 +1,64 @@
+"""Score short answers: accuracy and, over several samples, pass@K and maj@n."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+import pyarrow as pa
+
+from evalmake.scorers.answers import Graded
+from evalmake.scorers.answers.graders import item_grader
+from evalmake.scorers.samples_metrics import majority, pass_at, pass_sizes
+from evalmake.scorers.scorer import Metric, Scored
+from evalmake.system.tables import Row
+
+_UNFINISHED = Graded(None, "unfinished-reasoning", "unparsed", 0.0)
+
+
+def make(name: str, options: dict[str, Any], n: int) -> "AccuracyScorer":
+    return AccuracyScorer(name, options, n)
+
+
+class AccuracyScorer:
+    def __init__(self, name: str, options: dict[str, Any], n: int) -> None:
+        self._grader, self._n = item_grader(name, options), n
+        self._bounded = True  # until a user's function gives a score outside 0 to 1
+        self.columns: dict[str, pa.DataType] = {}
+        self.notices: list[str] = []
+
+    @property
+    def metrics(self) -> list[Metric]:
+        if not self._bounded:
+            return [Metric("score", "mean", "accuracy")]
+        several = [*(f"pass@{k}" for k in pass_sizes(self._n)), f"maj@{self._n}"]
+        return [Metric(name, "rate", name) for name in ["accuracy", *several * (self._n > 1)]]
+
+    def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
+        for item, responses in batch:
+            doubts = self._grader.check(item)
+            self.notices = self.notices or doubts[:1]
+            graded = [self._grade(item, row) for row in responses]
+            self._bounded &= all(0 <= each.score <= 1 for each in graded)
+            samples = [
+                {"extracted": g.extracted, "score": g.score, "outcome": g.outcome, "rule": g.rule}
+                for g in graded
+            ]
+            yield Scored(samples, self._values(graded))
+
+    def close(self) -> None:
+        self._grader.close()
+
+    def _grade(self, item: Row, row: Row) -> Graded:
+        if row["answer"] is None:
+            return _UNFINISHED
+        return self._grader.grade(row["answer"], item, row["finish_reason"] == "length")
+
+    def _values(self, graded: list[Graded]) -> dict[str, float]:
+        scores, n = [each.score for each in graded], self._n
+        values = {"accuracy": fmean(scores)}
+        if n > 1:
+            right = sum(score >= 1 for score in scores)
+            values |= {f"pass@{k}": pass_at(k, right, len(scores)) for k in pass_sizes(n)}
+            votes = self._grader.votes([each.extracted for each in graded[:n]])
+            values[f"maj@{n}"] = majority(votes, scores[:n])
+        return values

@@ -1,0 +1,1 @@
+"""The scorer that runs a model's code with its tests, in a sandbox."""

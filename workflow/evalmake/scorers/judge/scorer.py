@@ -1,0 +1,78 @@
+"""Score responses by what a judge said of them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import pyarrow as pa
+
+from evalmake.errors import EvalmakeError
+from evalmake.scorers.answers import after_reasoning
+from evalmake.scorers.judge.reading import VerdictReader
+from evalmake.scorers.scorer import UNREADABLE, Metric, Scored
+from evalmake.stages.rubric.items import judged_id
+from evalmake.system.tables import Row, read_table_rows
+
+_YES_OR_NO = {"yes": 1.0, "no": 0.0, "correct": 1.0, "incorrect": 0.0}
+
+
+def make(name: str, options: dict[str, Any], n: int) -> "JudgeScorer":
+    return JudgeScorer(options)
+
+
+class JudgeScorer:
+    """`options` also has the `table` of the judge's responses, and its reasoning `tags`."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        scale = options.get("scale")
+        labels = None if scale else options.get("verdicts", _YES_OR_NO)
+        scores = list(scale or labels.values())  # type: ignore[union-attr]
+        self._reader, self._lowest = VerdictReader(labels, scale), float(min(scores))
+        self._is_binary = not scale and set(scores) <= {0, 1}
+        self._table = Path(options["table"])
+        self._rulings = read_table_rows(self._table, ["id", "prompt", "response"])
+        self._read_ahead: dict[str, Row] = {}
+        self._tags, self._unreadable = options["tags"], 0
+        self.columns: dict[str, pa.DataType] = {"judgement": pa.large_string()}
+        is_rate = all(0 <= score <= 1 for score in scores)
+        self.metrics = [Metric("judge", "rate" if is_rate else "mean", "judge")]
+
+    @property
+    def notices(self) -> list[str]:
+        said = (
+            f"{self._unreadable:,} of the judge's verdicts could not be read, and count as "
+            f"{self._lowest:g}. Ask for a fixed form in the rubric, or raise its `max_tokens`"
+        )
+        return [said] if self._unreadable else []
+
+    def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
+        for _, responses in batch:
+            samples = [self._sample(row, self._ruling(judged_id(row))) for row in responses]
+            yield Scored(samples, {"judge": fmean(sample["score"] for sample in samples)})
+
+    def close(self) -> None:
+        """Its table closes with the process."""
+
+    def _ruling(self, wanted: str) -> Row:
+        """Return the judge's first response with this id, reading no further than is needed."""
+        while wanted not in self._read_ahead:
+            if (ruling := next(self._rulings, None)) is None:
+                raise EvalmakeError(
+                    f"{self._table} has no verdict on {wanted}. Delete it, and run again"
+                )
+            self._read_ahead.setdefault(ruling["id"], ruling)
+        return self._read_ahead.pop(wanted)
+
+    def _sample(self, response: Row, ruling: Row) -> Row:
+        sample = {"extracted": None, "score": self._lowest, "judgement": ruling["response"]}
+        if response["answer"] is None:
+            return sample | {"outcome": "unparsed", "rule": "unfinished-reasoning"}
+        opening, closing = self._tags
+        said = after_reasoning(ruling["response"], opening, closing, ruling["prompt"])
+        if not (found := self._reader.read(said or "")):
+            self._unreadable += 1
+            return sample | {"outcome": "grader_failed", "rule": UNREADABLE}
+        verdict, score, rule = found
+        outcome = "graded" if not self._is_binary else "correct" if score else "wrong"
+        return sample | {"extracted": verdict, "score": score, "outcome": outcome, "rule": rule}

@@ -1,0 +1,1 @@
+"""Scorers of log-likelihoods: the likeliest choice, and perplexity."""

@@ -1,0 +1,90 @@
+"""Score by log-likelihood: the likeliest choice, or the perplexity of a text."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
+
+import pyarrow as pa
+
+from evalmake.scorers.scorer import Metric, Scored
+from evalmake.system.tables import Row
+
+
+def _sample(responses: list[Row], extracted: str | None, right: bool, rule: str) -> Row:
+    """An item is one sample, however many requests it took."""
+    return responses[0] | {
+        "key": None,
+        "prompt_truncated": any(row["prompt_truncated"] for row in responses),
+        "logprobs": [row["logprob"] for row in responses],
+        "extracted": extracted,
+        "score": float(right),
+        "outcome": "correct" if right else "wrong",
+        "rule": rule,
+    }
+
+
+class LikelihoodScorer:
+    """With choices, the likeliest wins, and the first of a tie. Without, the target is scored."""
+
+    def __init__(self, letters: bool) -> None:
+        self._letters = letters
+        self.notices: list[str] = []
+        self.columns = {"logprobs": pa.list_(pa.float64()), "score_norm": pa.float64()}
+        self.metrics = [Metric(name, "rate", name) for name in ("accuracy", "accuracy_norm")]
+
+    def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
+        return (self._score(item, responses) for item, responses in batch)
+
+    def _score(self, item: Row, responses: list[Row]) -> Scored:
+        logprobs = [row["logprob"] for row in responses]
+        if not item["choices"]:
+            self.metrics[1] = Metric(
+                "perplexity", "exp_ratio", "nats", per="items", higher_is_better=False
+            )
+            right = responses[0]["greedy"]
+            sample = _sample(responses, item["targets"][0] if right else None, right, "greedy")
+            return Scored([sample], {"accuracy": float(right), "nats": -logprobs[0], "items": 1})
+        one_length = self._letters or item["continuation"] is not None
+        lengths = [1 if one_length else max(len(choice), 1) for choice in item["choices"]]
+        normed = [logprob / length for logprob, length in zip(logprobs, lengths, strict=True)]
+        best, best_normed = (ascii_uppercase[own.index(max(own))] for own in (logprobs, normed))
+        sample = _sample(responses, best, best in item["targets"], "likeliest")
+        sample["score_norm"] = float(best_normed in item["targets"])
+        values = {"accuracy": sample["score"], "accuracy_norm": sample["score_norm"]}
+        return Scored([sample], values)
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+class PerplexityScorer:
+    """Words and bytes are counted in the target if there is one: the text before any clean-up."""
+
+    def __init__(self) -> None:
+        self.notices: list[str] = []
+        self.columns = {
+            "logprobs": pa.list_(pa.float64()),
+            "words": pa.int64(),
+            "bytes": pa.int64(),
+        }
+        self.metrics = [
+            Metric("word_perplexity", "exp_ratio", "nats", per="words", higher_is_better=False),
+            Metric("byte_perplexity", "exp_ratio", "nats", per="bytes", higher_is_better=False),
+            Metric("bits_per_byte", "ratio", "bits", per="bytes", higher_is_better=False),
+        ]
+
+    def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
+        return (self._score(item, responses) for item, responses in batch)
+
+    def _score(self, item: Row, responses: list[Row]) -> Scored:
+        text = item["targets"][0] if item["targets"] else responses[0]["prompt"]
+        logprobs = [row["logprob"] for row in responses]
+        # As in published WikiText figures, white space at either end counts as a word.
+        sizes = {"words": len(re.split(r"\s+", text)), "bytes": len(text.encode())}
+        nats = -math.fsum(logprobs)
+        sample = responses[0] | sizes | {"key": None, "logprobs": logprobs, "score": -nats}
+        return Scored([sample], {**sizes, "nats": nats, "bits": nats / math.log(2)})
+
+    def close(self) -> None:
+        """It holds nothing."""

@@ -1,0 +1,1 @@
+"""Scorers of overlap with reference texts: ROUGE, BLEU and chrF."""

@@ -1,0 +1,76 @@
+"""Read a cell's responses from the store, by key."""
+
+import hashlib
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalmake.errors import EvalmakeError, some
+from evalmake.receipts import Receipt, watching
+from evalmake.store.folder import Store
+from evalmake.store.index import Index
+from evalmake.store.request_table import read_keys
+from evalmake.store.responses import RESPONSES, response_row
+from evalmake.system.tables import Row, read_columns, read_table_rows, write_rows
+
+# A network file system can take this long to show what another machine wrote.
+_WAITS_S = (0.5, 1, 2, 4, 8, 15)
+
+
+def collect_stored(
+    requests: Path,
+    store: Store,
+    identity: str,
+    output: Path,
+    cause: Callable[[list[str]], str | None],
+    patient: bool,
+) -> Receipt:
+    """Write the responses, or raise, naming the items that have none.
+
+    `cause` may know why keys are missing. If it does not, a `patient` reader looks again.
+    """
+    keys = read_keys(requests)
+    for wait_s in (*(_WAITS_S if patient else ()), None):
+        watch = watching([store.retractions(identity)])
+        index = Index(store, identity)
+        positions = index.find(keys)
+        missing = np.flatnonzero(positions < 0)
+        if not len(missing):
+            break
+        known = cause([key.decode() for key in keys[missing]])
+        if known or wait_s is None:
+            ids = dict.fromkeys(read_columns(requests, ["id"])["id"].take(missing).to_pylist())
+            why = known or f"they are not in {store.root}. Run again to generate them"
+            raise EvalmakeError(
+                f"{len(missing):,} of {len(keys):,} responses are missing (items {some(ids)}): "
+                + "; ".join([why, *index.damage])
+            )
+        time.sleep(wait_s)
+    watch |= watching(index.segments[n] for n in np.unique(index.segment_numbers[positions]))
+    makers: Counter[str] = Counter()
+    hasher = hashlib.sha256()
+    write_rows(output, RESPONSES, _rows(requests, index, positions, makers, hasher.update))
+    made_by = [json.loads(maker) | {"records": count} for maker, count in makers.items()]
+    return {"watch": watch, "made_by": made_by, "records_digest": hasher.hexdigest()}
+
+
+def _rows(
+    requests: Path,
+    index: Index,
+    positions: NDArray[np.intp],
+    makers: Counter[str],
+    digest_part: Callable[[bytes], None],
+) -> Iterator[Row]:
+    columns = ["id", "sample", "prompt", "prompt_truncated", "length"]
+    for row, record in zip(
+        read_table_rows(requests, columns), index.records(positions), strict=True
+    ):
+        record["made_by"].pop("attempt", None)
+        makers[json.dumps(record["made_by"])] += 1
+        digest_part(json.dumps([record["key"], record.get("text"), record.get("logprob")]).encode())
+        yield response_row(row, record)

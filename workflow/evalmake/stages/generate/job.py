@@ -1,0 +1,93 @@
+"""The process that runs one shard. It sees no config, and needs no network."""
+
+import json
+import os
+import secrets
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+from evalmake.cluster.attempts import Attempt
+from evalmake.cluster.local_gpus import take_gpus
+from evalmake.cluster.requeue import Requeuer
+from evalmake.cluster.shards import Shard
+from evalmake.cluster.usage.meter import metering
+from evalmake.stages.generate.progress import Progress
+from evalmake.stages.generate.shard_run import ShardRun
+from evalmake.system.atomic import write_json
+from evalmake.system.imports import arrow_without_pandas, collect_seldom
+from evalmake.system.layout import table_of
+
+_ERRORS_SO_FAR = "EVALMAKE_ERRORS_SO_FAR"
+
+
+def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
+    return Attempt(
+        id=secrets.token_hex(6),
+        plan=shard_file.parent.name,
+        shard=shard_file.stem,
+        group=shard.group,
+        models=[member.name for member in shard.members],
+        engine=shard.members[0].model.engine,
+        gpus=shard.gpus,
+        host=socket.gethostname(),
+        pid=os.getpid(),
+        job_id=os.environ.get("SLURM_JOB_ID"),
+        weight_bytes=max(member.model.weight_bytes for member in shard.members),
+        started=time.time(),
+        errors=json.loads(Path(os.environ[_ERRORS_SO_FAR]).read_bytes())["errors"]
+        if _ERRORS_SO_FAR in os.environ
+        else {},
+    )
+
+
+def run_shard(
+    shard_file: Path, shard: Shard, attempt: Attempt, marker: Path, terminal: TextIO
+) -> bool:
+    """Store what is missing, and write the marker. Return False if a new process must go on.
+
+    A model that fails is listed in the marker, so that the shard's other models are collected.
+    """
+    set_up_gpu_process(shard.gpus)
+    requeuer = Requeuer(lambda: attempt.requests > 0)
+    shard_run = ShardRun(shard, table_of(shard_file), attempt, requeuer.heed_warning)
+    with Progress(attempt, terminal), metering(attempt):
+        try:
+            finished = shard_run.run()
+        except BaseException as error:
+            attempt.state = "failed" if isinstance(error, Exception) else "stopped"
+            if isinstance(error, SystemExit):
+                requeuer.after_termination()
+            raise
+        attempt.state = "failed" if attempt.errors else "finished"
+    write_json(marker if finished else _interim(marker), {"errors": attempt.errors})
+    return finished
+
+
+def set_up_gpu_process(gpus: int) -> None:
+    """Go offline, claim GPUs and handle SIGTERM. Call it before an engine is imported."""
+    os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1")
+    os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # as NVML and Slurm number GPUs
+    signal.signal(signal.SIGTERM, _terminate)
+    collect_seldom()
+    arrow_without_pandas()
+    take_gpus(gpus)
+
+
+def start_afresh(marker: Path) -> NoReturn:
+    """Become a new process, which skips the failed models. Nothing else frees a broken engine."""
+    os.environ[_ERRORS_SO_FAR] = str(_interim(marker))
+    os.execv(sys.executable, sys.orig_argv)
+
+
+def _interim(marker: Path) -> Path:
+    return marker.with_suffix(f".{os.getpid()}.errors")
+
+
+def _terminate(number: int, _: object) -> None:
+    """Unwind, so that the segment is synced and the engine's workers end. Slurm sends it twice."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)

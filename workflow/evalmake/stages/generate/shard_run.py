@@ -1,0 +1,155 @@
+"""Take a shard's checkpoints and adapters through one engine, and count what it does."""
+
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import groupby
+from pathlib import Path
+
+from evalmake.cluster.attempts import Attempt
+from evalmake.cluster.shards import Member, Shard
+from evalmake.engines.failures import explain
+from evalmake.engines.interface import MAX_ADAPTERS, Engine, Workload
+from evalmake.engines.loading import Loader
+from evalmake.engines.runner import Batch, Runner
+from evalmake.engines.stored import StoredResults
+from evalmake.errors import EvalmakeError
+from evalmake.models.resolved import FilesChanged
+from evalmake.stages.generate.read_ahead import read_ahead
+from evalmake.stages.generate.work import MissingRequests
+from evalmake.store.folder import Store, StoreError
+from evalmake.store.requests import Failure, Generation, Result
+from evalmake.system.tables import batched
+
+_FAILURES_NAMED = 100
+_READ_AT_ONCE = 64  # requests that are made into Python objects before the engine asks for them
+
+
+class ShardRun:
+    """Generates what a shard lacks. A model's error goes to `attempt.errors`, and the rest go on.
+
+    `tick` is called between the engine's steps. It may raise to stop the work.
+    """
+
+    def __init__(self, shard: Shard, table: Path, attempt: Attempt, tick: Callable[[], None]):
+        self._shard, self._attempt, self._tick = shard, attempt, tick
+        self._missing = MissingRequests(shard, table)
+        self._members = [m for m in shard.members if self._missing.count(m) and not self._failed(m)]
+        attempt.planned = sum(map(self._missing.count, self._members))
+        attempt.planned_cost = sum(map(self._missing.cost, self._members))
+        self._loader = Loader(self._workload())
+
+    def run(self) -> bool:
+        """Return False if the engine broke with work left, which then needs a new process."""
+        by_weights = groupby(self._members, key=lambda member: member.model.parts.get("weights"))
+        checkpoints = [list(members) for _, members in by_weights]
+        with closing(self._loader):
+            for number, members in enumerate(checkpoints):
+                following = checkpoints[number + 1 : number + 2]
+                if not self._serve(members, following[0][0] if following else None):
+                    return all(map(self._failed, self._members[self._members.index(members[0]) :]))
+        return True
+
+    def _serve(self, members: list[Member], following: Member | None) -> bool:
+        """Serve one checkpoint and its adapters. Return whether the engine is still sound."""
+        blamed = members
+        try:
+            with self._timing("start_s"):
+                if not (engine := self._load_weights(members)):
+                    return True
+            if following:
+                read_ahead(following.model)
+            for blamed in batched([m for m in members if not self._failed(m)], MAX_ADAPTERS):
+                with self._timing("start_s"):
+                    ready = [member for member in blamed if self._load_adapter(member)]
+                with self._timing("generate_s"):
+                    self._generate(engine, ready)
+        except StoreError:
+            raise
+        except Exception as error:
+            traceback.print_exc()
+            for member in blamed:
+                self._fail(member, error)
+            return False
+        return True
+
+    def _load_weights(self, members: list[Member]) -> Engine | None:
+        """Load the weights that these models share, from the first whose files are intact."""
+        for member in members:
+            try:
+                engine = self._loader.load_weights(member.model)
+            except FilesChanged as error:
+                self._fail(member, error)
+                continue
+            self._attempt.loads += 1
+            self._attempt.device = engine.made_by["device"]
+            return engine
+        return None
+
+    def _load_adapter(self, member: Member) -> bool:
+        try:
+            self._loader.load_adapter(member.model)
+        except EvalmakeError as error:
+            self._fail(member, error)
+        return not self._failed(member)
+
+    def _generate(self, engine: Engine, members: Sequence[Member]) -> None:
+        self._attempt.state = "generating"
+        store, tags = Store(Path(self._shard.store)), {"attempt": self._attempt.id}
+        sizes: dict[str, tuple[int, float]] = {}  # the prompt tokens and cost of those in flight
+
+        def batches(stack: ExitStack) -> Iterator[Batch]:
+            for member in members:
+                stored = StoredResults(store, member.model, member.name, tags)
+                stack.callback(stored.close)
+                for some in batched(self._missing.requests(member), _READ_AT_ONCE):
+                    sizes.update({each.key: (len(each.tokens), cost) for each, cost in some})
+                    yield Batch([request for request, _ in some], stored, known_missing=True)
+
+        with ExitStack() as stack:
+            for event in Runner(lambda _: engine).run(batches(stack)):
+                if isinstance(event, Result | Failure):
+                    self._count(event, *sizes.pop(event.key))
+                else:
+                    self._tick()
+
+    def _count(self, outcome: Result | Failure, prompt_tokens: int, cost: float) -> None:
+        attempt = self._attempt
+        if isinstance(outcome, Failure):
+            attempt.failures += 1
+            if attempt.failures <= _FAILURES_NAMED:
+                attempt.errors[outcome.key] = outcome.error
+            return
+        if isinstance(outcome, Generation):
+            attempt.output_tokens += outcome.output_tokens
+            prompt_tokens = outcome.usage["prompt_tokens"] if outcome.usage else prompt_tokens
+        attempt.requests += 1
+        attempt.prompt_tokens += prompt_tokens
+        attempt.cost += cost
+
+    def _workload(self) -> Workload:
+        ranks = [member.model.lora_rank for member in self._members if member.model.lora_rank]
+        seconds = self._shard.generate_s * self._attempt.planned / self._shard.requests
+        return Workload(
+            self._shard.longest,
+            seconds,
+            len(ranks),
+            max(ranks, default=0),
+            self._shard.scores_spans,
+            self._shard.top_logprobs,
+            self._shard.generates,
+        )
+
+    def _fail(self, member: Member, error: Exception) -> None:
+        self._attempt.errors.setdefault(member.model.identity, explain(error, self._attempt.log))
+
+    def _failed(self, member: Member) -> bool:
+        return member.model.identity in self._attempt.errors
+
+    @contextmanager
+    def _timing(self, clock: str) -> Iterator[None]:
+        self._attempt.switch_clock(clock)
+        try:
+            yield
+        finally:
+            self._attempt.switch_clock(None)

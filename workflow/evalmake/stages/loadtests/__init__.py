@@ -1,0 +1,1 @@
+"""The stages that plan load tests, run them and gather their results."""

@@ -1,0 +1,75 @@
+"""Compare the cells' requests with the store, by columns of keys."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalmake.models.resolved import ResolvedModel
+from evalmake.receipts import Receipt
+from evalmake.store.folder import Store
+from evalmake.store.index import Index
+from evalmake.store.request_table import read_keys
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(slots=True)
+class Cell:
+    """One model on one task. Its requests are rows of a table."""
+
+    model: str
+    task: str
+    description: ResolvedModel
+    table: Path
+    rendered: Receipt
+    distinct: int = 0
+    missing: Rows = field(init=False)  # the rows that the store lacks
+    needs: Rows = field(init=False)  # the number, in the run, of each of those rows' key
+    owned: Rows = field(init=False)  # the missing rows whose key no earlier row has
+    owns: Rows = field(init=False)  # their numbers
+
+
+@dataclass(slots=True)
+class Totals:
+    """Counts of distinct keys."""
+
+    requests: int = 0
+    missing: int = 0
+    damage: list[str] = field(default_factory=list)
+
+
+def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
+    """Fill in what each cell lacks. A key that several cells need is owned by the first."""
+    totals = Totals()
+    by_identity: dict[str, list[Cell]] = defaultdict(list)
+    for cell in cells:
+        by_identity[cell.description.identity].append(cell)
+    for identity, alike in by_identity.items():
+        index = Index(store, identity)
+        totals.damage += index.damage
+        keys = [read_keys(cell.table) for cell in alike]
+        distinct, first, which = np.unique(
+            np.concatenate(keys), return_index=True, return_inverse=True
+        )
+        absent = index.find(distinct) < 0
+        numbers = totals.missing + np.cumsum(absent) - 1
+        totals.requests += len(distinct)
+        totals.missing += int(absent.sum())
+        offset = 0
+        for cell, own in zip(alike, keys, strict=True):
+            mine = which[offset : offset + len(own)]
+            cell.distinct = count_distinct(mine)
+            cell.missing = np.flatnonzero(absent[mine])
+            cell.needs = numbers[mine[cell.missing]]
+            is_first = first[mine[cell.missing]] == offset + cell.missing
+            cell.owned, cell.owns = cell.missing[is_first], cell.needs[is_first]
+            offset += len(own)
+    return totals
+
+
+def count_distinct(numbers: Rows) -> int:
+    return int(np.count_nonzero(np.bincount(numbers - numbers.min()))) if len(numbers) else 0

@@ -1,0 +1,112 @@
+"""Order one engine group's requests, and cut them into shards."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evalmake.cluster.shards import Member, Shard
+from evalmake.stages.plan import costs
+from evalmake.stages.plan.groups import base_of
+from evalmake.stages.plan.missing import Cell, Rows
+from evalmake.store.request_table import fixed_bytes
+from evalmake.system.tables import read_columns
+
+_TIME_MARGIN = 2  # A shard is planned to take half of the time limit.
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    max: int
+    count: int | None
+    time_limit_min: int
+    side_by_side: int  # how many GPUs, or jobs on a cluster, can work at once
+    on_cluster: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """A shard, and its requests in the order in which they run."""
+
+    shard: Shard
+    numbers: Rows  # of their keys, in the run
+    members: NDArray[np.int32]
+    costs: NDArray[np.float32]
+    new_tokens: int
+    output_tokens: int
+
+
+def shard_count(work_s: float, start_s: float, gpus: int, limits: Limits) -> int:
+    """Split while each part outweighs its start-up and has a GPU to run on, or to fit the limit."""
+    if limits.count:
+        return limits.count
+    if not gpus:  # More jobs would only multiply the server's `concurrency`.
+        return 1
+    slots = limits.side_by_side if limits.on_cluster else limits.side_by_side // gpus
+    worthwhile = min(int(work_s / start_s), slots)
+    room_s = max(limits.time_limit_min * 60 / _TIME_MARGIN - start_s, start_s)
+    needed = math.ceil(work_s / room_s) if limits.on_cluster else 1
+    return min(max(worthwhile, needed, 1), limits.max)
+
+
+def pack(
+    group: str,
+    members: Sequence[Member],
+    cells: Sequence[Cell],
+    timing: costs.Timing,
+    limits: Limits,
+    store: str,
+) -> list[Packed]:
+    """Each shard is one stretch of the sorted requests, so few checkpoints are loaded twice."""
+    parts = [_sorted(n, [c for c in cells if c.model == m.name]) for n, m in enumerate(members)]
+    work = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    elapsed = np.cumsum(work["cost"], dtype=np.float64) * timing.pace
+    swaps_s = timing.swap_s * (len({base_of(member.model) for member in members}) - 1)
+    count = shard_count(elapsed[-1] + swaps_s, timing.start_s, members[0].model.gpus, limits)
+    count = min(count, len(elapsed))
+    # Cut by cost, but leave at least one request in each shard.
+    ranks = np.arange(1, count)
+    cuts = np.searchsorted(elapsed, elapsed[-1] * ranks / count, side="right") - ranks
+    cuts = np.maximum.accumulate(np.clip(cuts, 0, len(elapsed) - count)) + ranks
+    packed = []
+    for begin, end in zip([0, *cuts], [*cuts, len(elapsed)], strict=True):
+        own = {name: column[begin:end] for name, column in work.items()}
+        present, member = np.unique(own["member"], return_inverse=True)
+        served = [members[number] for number in present]
+        shard = Shard(
+            store=store,
+            time_limit_min=limits.time_limit_min,
+            group=group,
+            members=served,
+            requests=int(end - begin),
+            tokens=int(own["length"].sum()),
+            longest=int((own["length"] + np.maximum(own["max_tokens"], 1)).max()),
+            scores_spans=bool(own["span"].any()),
+            top_logprobs=int(own["top"].max()),
+            generates=bool(own["max_tokens"].any()),
+            start_s=timing.start_s + timing.swap_s * (len({base_of(m.model) for m in served}) - 1),
+            generate_s=float(own["cost"].sum(dtype=np.float64) * timing.pace),
+        )
+        tokens = int(own["new"].sum()), int(costs.expected_output(own["max_tokens"]).sum())
+        packed.append(Packed(shard, own["number"], member.astype(np.int32), own["cost"], *tokens))
+    return packed
+
+
+def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
+    """One model's missing requests over all its tasks, with shared prefixes side by side."""
+    names = ["order", "length", "max_tokens", "span", "top"]
+    table = pa.concat_tables(read_columns(cell.table, names).take(cell.owned) for cell in cells)
+    orders = fixed_bytes(table["order"])
+    order = np.argsort(orders, kind="stable")
+    work = {name: table[name].to_numpy()[order] for name in names[1:]}
+    new = costs.new_tokens(orders[order], work["length"])
+    return work | {
+        "number": np.concatenate([cell.owns for cell in cells])[order],
+        "member": np.full(len(order), member, np.int32),
+        "new": new,
+        "cost": costs.request_costs(cells[0].description, new, work["max_tokens"]),
+    }

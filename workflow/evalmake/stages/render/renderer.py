@@ -1,0 +1,141 @@
+"""Turn items into one model's requests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from json import loads
+from typing import Any
+
+import numpy as np
+
+from evalmake.config.sampling import Reasoning
+from evalmake.engines.registry import engine_info
+from evalmake.errors import EvalmakeError
+from evalmake.models.resolved import ResolvedModel
+from evalmake.stages.render import drafts, trials
+from evalmake.stages.render.arrangement import Arrangement
+from evalmake.stages.render.decoding import resolve, with_model_defaults
+from evalmake.stages.render.encoder import Encoder, ServerEncoder
+from evalmake.stages.render.prompts import Prompter
+from evalmake.stages.render.settings import CellSettings
+from evalmake.store.keys import packed, request_key, sample_seed, tokens_digest
+from evalmake.store.request_table import prefix_order
+from evalmake.store.requests import Decoding
+from evalmake.system.tables import Row
+from evalmake.system.templates import Template
+
+
+class Renderer:
+    """`shots` has the prompt and the answer of each worked example that an item may name."""
+
+    def __init__(
+        self,
+        model: ResolvedModel,
+        tokenizer: Any,
+        settings: CellSettings,
+        shots: Sequence[Sequence[str]],
+    ) -> None:
+        self._model, self._identity, self._settings = model, model.identity, settings
+        self.mode = "completion" if settings.kind == "perplexity" else settings.mode or "completion"
+        self._system = None if settings.system is None else Template("system", settings.system)
+        self._prompter = Prompter(
+            _encoder(model, tokenizer, settings, self.mode),
+            Arrangement(
+                self.mode,
+                settings.shots_as_turns,
+                settings.separator,
+                settings.delimiter,
+                one_space=settings.kind == "likelihood" and not settings.keep_spaces,
+            ),
+            shots,
+            str(settings.truncate),
+            model.context,
+            strip_end=settings.kind != "generate",
+            longest=settings.max_prompt_tokens,
+            shares_context=not model.encoder_decoder,
+        )
+        self.n, self.decoding = 1, Decoding()
+        if settings.kind == "generate":
+            sampling = with_model_defaults(settings.sampling, model)
+            if settings.pfgen_examples is not None:
+                sampling = trials.with_stop_strings(sampling, self.mode, tokenizer)
+            decoding = resolve(sampling, model, tokenizer, settings.reasoning)
+            self.n = sampling.n
+            self.decoding = replace(decoding, chat=model.served and self.mode != "completion")
+
+    def rows(self, items: Sequence[Row]) -> Iterator[Row]:
+        """Rows of `request_table.REQUESTS`, in the order of the items."""
+        if self._system:
+            items = [i | {"system": self._system.text(loads(i["fields"]))} for i in items]
+        if self._settings.pfgen_examples is not None:
+            shots = self._prompter.shots
+            items = list(trials.by_trial(items, shots, self.mode, self.n, self._settings))
+        for item, parts in zip(items, self._drafts(items), strict=True):
+            for part, draft in enumerate(parts):
+                self._check_vocabulary(item, draft)
+                row: Row = _shared_columns(draft) | {"id": item["id"], "part": part}
+                for sample, seed in self._samples(item):
+                    hashed = self._identity, row["tokens_digest"], draft.decoding, seed
+                    key = request_key(self._settings.salt, *hashed)
+                    yield row | {"sample": sample, "seed": seed, "key": key.encode()}
+
+    def _samples(self, item: Row) -> list[tuple[int, int | None]]:
+        """Each sample's number and seed. A trial of pfgen is an item that brings its own."""
+        if not self.decoding.temperature:
+            return [(0, None)]
+        if "trial" in item:
+            return [item["trial"]]
+        return [(n, sample_seed(self._settings.seed, item["id"], n)) for n in range(self.n)]
+
+    def _drafts(self, items: Sequence[Row]) -> Iterator[list[drafts.Draft]]:
+        settings, prompter = self._settings, self._prompter
+        if settings.kind == "generate":
+            tags = settings.reasoning or Reasoning()
+            return drafts.generations(items, prompter, self.decoding, tags)
+        spare = engine_info(self._model.engine).spare_positions
+        if settings.kind == "likelihood":
+            return drafts.likelihoods(items, prompter, settings.letters, spare)
+        widest = self._model.context - spare - 1
+        if (settings.window or 0) > widest:
+            raise EvalmakeError(f"`window` is {settings.window}, but at most {widest} fits here")
+        return drafts.windows(items, prompter.encoder, settings.window or widest)
+
+    def _check_vocabulary(self, item: Row, draft: drafts.Draft) -> None:
+        if 0 < self._model.vocabulary <= (unknown := max(draft.tokens)):
+            raise EvalmakeError(
+                f"item {item['id']} has token {unknown}, but the model knows only "
+                f"{self._model.vocabulary:,}. Is `tokenizer` the model's own?"
+            )
+
+
+def _encoder(model: ResolvedModel, tokenizer: Any, settings: CellSettings, mode: str) -> Encoder:
+    if model.encoder_decoder and settings.kind == "perplexity":
+        raise EvalmakeError("perplexity is not defined for an encoder-decoder model")
+    if not model.served:
+        template = settings.chat_template, settings.chat_template_args
+        return Encoder(tokenizer, mode, *template, model.encoder_decoder)
+    if settings.kind != "generate":
+        raise EvalmakeError(f"the {settings.kind} scorer needs the weights, not a server")
+    for key in ("chat_template", "chat_template_args", "max_prompt_tokens"):
+        if getattr(settings, key):
+            raise EvalmakeError(
+                f"the task's `{key}` needs a tokenizer, and a served model has none. Remove it, "
+                "or ask the server for the same through `options.extra_body`"
+            )
+    return ServerEncoder(mode)
+
+
+def _shared_columns(draft: drafts.Draft) -> Row:
+    tokens, start = packed(draft.tokens), draft.decoding.start
+    return {
+        "prompt": draft.prompt.text,
+        "prompt_truncated": draft.prompt.truncated,
+        "tokens": np.frombuffer(tokens, "<i4"),
+        "tokens_digest": tokens_digest(tokens),
+        "decoding": draft.decoding.to_json(),
+        "length": len(draft.tokens),
+        "max_tokens": draft.decoding.max_tokens,
+        "span": len(draft.tokens) - (start or len(draft.tokens)) > 1,
+        "top": draft.decoding.top_needed,
+        # By the context alone, so that the choices of one question stay together.
+        "order": prefix_order(tokens[: start and 4 * start]),
+    }

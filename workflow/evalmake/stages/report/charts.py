@@ -1,0 +1,104 @@
+"""What each chart shows."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+
+from evalmake.stages.report import load_tests
+from evalmake.stages.report.chart import Chart, Point, Series
+from evalmake.stages.report.findings import Findings, Score
+from evalmake.stages.report.lengths import length_quantiles, length_unit
+from evalmake.stages.report.names import training_step
+from evalmake.stages.report.numbers import scale, with_unit
+
+
+def scores(findings: Findings) -> Iterator[Chart]:
+    outline = findings.outline
+    for task, metric in findings.columns:
+        found = {
+            row: _points(findings.scores.get((row, task, metric.name))) for row in outline.rows
+        }
+        if series := [Series(outline.row_label(row), own) for row, own in found.items() if own]:
+            name = f"{task}-{metric.name}"
+            yield Chart("scores", name, outline.label(task), with_unit(metric), series)
+
+
+def steps(findings: Findings) -> Iterator[Chart]:
+    outline = findings.outline
+    for task, metric in findings.columns:
+        runs: dict[str, list[Point]] = {}
+        for row in outline.rows:
+            if step := training_step(row):
+                score = findings.scores.get((row, task, metric.name))
+                runs.setdefault(outline.label(step[0]), []).extend(_points(score, step[1]))
+        if any(len(points) > 1 for points in runs.values()):
+            series = [
+                Series(run, sorted(own, key=lambda p: p.x)) for run, own in runs.items() if own
+            ]
+            base = _points(findings.scores.get((outline.baseline, task, metric.name)))
+            apart = base and not training_step(outline.baseline)
+            level = Series(outline.row_label(outline.baseline), base) if apart else None
+            name, title = f"{task}-{metric.name}", outline.label(task)
+            yield Chart(
+                "steps", name, title, with_unit(metric), series, "training step", False, level
+            )
+
+
+def pass_at_k(findings: Findings) -> Iterator[Chart]:
+    outline = findings.outline
+    curves: dict[tuple[str, str], list[Point]] = {}
+    for (row, task, metric), score in findings.scores.items():
+        if k := re.fullmatch(r"pass@([0-9]+)", metric):
+            curves.setdefault((row, task), []).extend(_points(score, int(k[1])))
+    for task in outline.tasks:
+        found = {row: curves.get((row, task), []) for row in outline.rows}
+        if series := [Series(outline.row_label(row), own) for row, own in found.items() if own[1:]]:
+            yield Chart("pass_at_k", task, outline.label(task), "pass@K (%)", series, "K", True)
+
+
+def lengths(findings: Findings) -> Iterator[Chart]:
+    outline = findings.outline
+    generated = [cell for cell in findings.scored if cell.collected.get("kind") == "generate"]
+    for task in outline.tasks:
+        cells = {cell.model: cell for cell in generated if cell.task == task}
+        unit, series = length_unit(list(cells.values())), []
+        for row in outline.rows:
+            seeds = outline.seeds(row)
+            if all(seed in cells for seed in seeds):
+                low, q1, median, q3, high = length_quantiles([cells[seed] for seed in seeds], unit)
+                series.append(
+                    Series(outline.row_label(row), [Point(median, low, high, 0, (q1, q3))])
+                )
+        if series:
+            yield Chart("lengths", task, outline.label(task), f"response length ({unit})", series)
+
+
+# To plot something new, add its heading and function here, and its kind to
+# `CAPTIONS`. It then gets a section of the page, files in `results/figures/` and a place in
+# `snakemake --report`. A function that yields nothing leaves no trace.
+CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
+    "Scores": scores,
+    "Training": steps,
+    "pass@K": pass_at_k,
+    "Lengths": lengths,
+    "Speed": load_tests.charts,
+}
+
+
+def all_charts(findings: Findings) -> dict[str, list[Chart]]:
+    """Return the charts under each heading. They are kept, since lengths read every sample."""
+    if not findings.charts:
+        findings.charts = {heading: list(make(findings)) for heading, make in CHARTS.items()}
+    return findings.charts
+
+
+def _points(score: Score | None, x: float = 0) -> list[Point]:
+    """The score's point, or none if it cannot be drawn."""
+    if not score or not abs(score.estimate.value) < 1e100:
+        return []
+    found = score.estimate
+    value, low, high = (
+        scale(score.metric) * (found.value if each is None or not math.isfinite(each) else each)
+        for each in (found.value, found.low, found.high)
+    )
+    return [Point(value, low, high, x)]

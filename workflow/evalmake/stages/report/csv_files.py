@@ -1,0 +1,31 @@
+"""Write a CSV file that a spreadsheet can open safely."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalmake.system.atomic import write_text
+from evalmake.system.terminal import printable
+
+_FORMULA = re.compile(r"\t|\s*[=+@＝＋－＠-]")
+_NUMBER = re.compile(r"[+-]?[0-9.]+(e[+-]?[0-9]+)?")
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """Unknown values are left empty. Text that would run as a formula gets a leading `'`."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    write_text(path, csv_text([columns, *([row.get(name) for name in columns] for row in rows)]))
+
+
+def _inert(value: Any) -> Any:
+    if not isinstance(value, str):
+        return None if value != value else value
+    return "'" * bool(_FORMULA.match(value) and not _NUMBER.fullmatch(value)) + printable(value)

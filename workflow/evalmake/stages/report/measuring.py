@@ -1,0 +1,112 @@
+"""From a cell's item values to a measure of each metric, overall and by subject."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evalmake.scorers.overlap.corpus import FORMULAS
+from evalmake.scorers.samples_metrics import pass_at
+from evalmake.scorers.scorer import Metric
+from evalmake.stages.report.cells import Scored
+from evalmake.stages.report.task_metrics import pass_size
+from evalmake.stats import measures
+from evalmake.stats.measures import Measure
+from evalmake.stats.spread import Codes, Values
+from evalmake.system.tables import read_columns, read_table_rows
+
+_LABELS = ("id", "group", "cluster")
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    metric: Metric
+    measure: Measure
+    n: int
+
+
+# By subject, which is None for the whole task, and by the metric's name.
+Measures = dict[tuple[str | None, str], Measured]
+
+
+def measure_cell(cell: Scored, metrics: Sequence[Metric]) -> Measures:
+    """Measure those of its task's metrics that the cell has enough samples for."""
+    table = read_columns(cell.values)
+    for metric in metrics:
+        k = None if metric.column in table.column_names else pass_size(metric)
+        if k and (chances := _pass_at(k, cell, metric.scorer)):
+            table = table.append_column(metric.column, pa.array(chances))
+    names = table.column_names
+    return _measure_table([m for m in metrics if m.formula or m.column in names], table)
+
+
+def measure_values(described: Sequence[Mapping[str, Any]], values: Path) -> Measures:
+    """From a score job's list of metrics, and its table of each item's values."""
+    return _measure_table([Metric(**each) for each in described], read_columns(values))
+
+
+def _pass_at(k: int, cell: Scored, scorer: str) -> list[float] | None:
+    """Return each item's pass@K for a K that another model's number of samples brought in."""
+    if k * cell.counts["items"] > cell.counts["samples"]:
+        return None
+    rows = read_table_rows(cell.samples, ["id", f"{scorer}score"])
+    items = [
+        [row[f"{scorer}score"] >= 1 for row in own] for _, own in groupby(rows, itemgetter("id"))
+    ]
+    if any(len(rights) < k for rights in items):
+        return None
+    return [pass_at(k, sum(rights), len(rights)) for rights in items]
+
+
+def _measure_table(metrics: Sequence[Metric], table: pa.Table) -> Measures:
+    found: Measures = {}
+    columns = {name: table[name].to_numpy() for name in table.column_names if name not in _LABELS}
+    clusters, subjects = (_coded(table[name]) for name in ("cluster", "group"))
+    if not clusters and any(metric.kind == "corpus" for metric in metrics):
+        clusters = _coded(table["id"])  # so that resampling does not depend on the rows' order
+    for subject, rows in _parts(subjects):
+        own = {name: column[rows] for name, column in columns.items()}
+        units = np.unique(clusters[1][rows], return_inverse=True)[1] if clusters else None
+        for metric in metrics:
+            together = None if table["cluster"].null_count and metric.kind != "corpus" else units
+            n = len(table) if isinstance(rows, slice) else len(rows)
+            found[subject, metric.name] = Measured(metric, _measure(metric, own, together), n)
+            if subjects and subject is None and metric.kind == "rate":
+                macro = replace(metric, name=f"{metric.name}_macro")
+                measure = measures.macro_rate(own[metric.column], subjects[1], together)
+                found[None, macro.name] = Measured(macro, measure, n)
+    return found
+
+
+def _measure(metric: Metric, columns: Mapping[str, Values], clusters: Codes | None) -> Measure:
+    if metric.formula and clusters is not None:
+        names = (f"{metric.column}.{number}" for number in range(len(columns)))
+        statistics = [columns[name] for name in names if name in columns]
+        return measures.corpus(FORMULAS[metric.formula], statistics, clusters)
+    if metric.per:
+        ratio = measures.exp_ratio if metric.kind == "exp_ratio" else measures.ratio
+        return ratio(columns[metric.column], columns[metric.per], clusters)
+    average = measures.rate if metric.kind == "rate" else measures.mean
+    return average(columns[metric.column], clusters)
+
+
+def _coded(labels: pa.ChunkedArray) -> tuple[list[str], Codes] | None:
+    """The distinct labels in order, and each row's place among them."""
+    if labels.null_count:
+        return None
+    texts = labels.to_pylist()
+    places = {name: place for place, name in enumerate(sorted(set(texts)))}
+    return list(places), np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
+
+
+def _parts(subjects: tuple[list[str], Codes] | None) -> Iterator[tuple[str | None, Codes | slice]]:
+    yield None, slice(None)
+    if subjects:
+        names, codes = subjects
+        ends = np.cumsum(np.bincount(codes))[:-1]
+        yield from zip(names, np.split(np.argsort(codes, kind="stable"), ends), strict=True)

@@ -1,0 +1,81 @@
+"""Numbers as a reader sees them."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+
+from evalmake.scorers.scorer import Metric
+from evalmake.stages.report.findings import Comparison, Score
+
+UNKNOWN = "n/a"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A figure in a table, with its interval if it has one."""
+
+    value: str
+    interval: tuple[str, str] | None = None
+    bold: bool = False
+
+    @property
+    def brackets(self) -> str:
+        return "[{}, {}]".format(*self.interval) if self.interval else ""
+
+
+def scale(metric: Metric) -> int:
+    return 100 if metric.kind == "rate" else 1
+
+
+def with_unit(metric: Metric) -> str:
+    return (
+        metric.name + " (%)" * (metric.kind == "rate") + " ↓" * (metric.higher_is_better is False)
+    )
+
+
+def shown(value: float | None, metric: Metric, digits: int, sign: str = "") -> str:
+    """Return a value as text, and a rate as a percentage with `digits` decimals."""
+    return _rounded(value, scale(metric), digits + _more_digits(metric), sign)
+
+
+def as_fraction(value: float | None, metric: Metric, digits: int, sign: str = "") -> str:
+    """Return the same digits as `shown` does, but with a rate between 0 and 1."""
+    return _rounded(value, 1, digits + (2 if metric.kind == "rate" else _more_digits(metric)), sign)
+
+
+def _more_digits(metric: Metric) -> int:
+    """A mean or a ratio may be small, and gets more digits than a percentage."""
+    return {"rate": 0, "corpus": 0, "exp_ratio": 1}.get(metric.kind, 2)
+
+
+def _rounded(value: float | None, factor: int, decimals: int, sign: str) -> str:
+    """Round in decimal, and a tie to even. In binary, 0.4875 would go down and 48.75 up."""
+    if value is None or math.isnan(value):
+        return UNKNOWN
+    if abs(value) >= 1e6:
+        return f"{value:{sign}.2e}"
+    return f"{Decimal(f'{value:.12g}') * factor:{sign}z.{decimals}f}"
+
+
+def score_entry(score: Score, digits: int, bold: bool = False) -> Entry:
+    found = score.estimate
+    value, low, high = (
+        shown(x, score.metric, digits) for x in (found.value, found.low, found.high)
+    )
+    return Entry(value, None if found.low is None else (low, high), bold)
+
+
+def difference_entry(comparison: Comparison, digits: int) -> Entry:
+    found, metric = comparison.difference, comparison.metric
+    diff, low, high = (shown(x, metric, digits, "+") for x in (found.diff, found.low, found.high))
+    return Entry(diff, None if found.low is None else (low, high), bool(comparison.verdict))
+
+
+def p_value(p: float | None) -> str:
+    return UNKNOWN if p is None else "<0.001" if p < 0.001 else _rounded(p, 1, 3, "")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"

@@ -1,0 +1,82 @@
+"""Put the page together. Jinja escapes every value, and the page's policy forbids the network."""
+
+import base64
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from evalmake import __version__
+from evalmake.cluster.attempts import read_attempts
+from evalmake.stages.report import load_tests, tables
+from evalmake.stages.report.captions import CAPTIONS
+from evalmake.stages.report.chart import COLOURS
+from evalmake.stages.report.charts import CHARTS, all_charts, scores
+from evalmake.stages.report.credits import credits
+from evalmake.stages.report.findings import Findings
+from evalmake.stages.report.outcomes import OUTCOMES
+from evalmake.stages.report.page.costs import cost_table, savings
+from evalmake.stages.report.page.overview import subject_tables, tiles
+from evalmake.stages.report.page.samples import pack_samples
+from evalmake.stages.report.svg import chart_style, inline_svg
+from evalmake.stages.report.warnings import Note, warnings
+from evalmake.system.terminal import printable
+
+_FOLDER = Path(__file__).parent
+_MOST_BYTES, _MOST_SAMPLE_BYTES = 19_500_000, 15_000_000
+
+
+def report_page(findings: Findings) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    body = printable(templates.get_template("results.html.jinja").render(_results(findings)))
+    script = (_FOLDER / "browser.js").read_text(encoding="utf-8")
+    room = min(_MOST_SAMPLE_BYTES, _MOST_BYTES - len(body.encode()))
+    return templates.get_template("page.html.jinja").render(
+        outline=findings.outline,
+        body=body,
+        packed=pack_samples(findings, room) if findings.outline.max_samples else [],
+        outcomes=OUTCOMES,
+        colours=COLOURS,
+        style=chart_style() + (_FOLDER / "style.css").read_text(encoding="utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=__version__,
+    )
+
+
+def _results(findings: Findings) -> dict[str, Any]:
+    attempts = read_attempts()
+    notes: dict[str, list[Note]] = {}
+    lacks = [Note("Missing results", c.model, c.task, c.reason) for c in findings.missing]
+    for note in (*lacks, *warnings(findings)):
+        notes.setdefault(note.topic, []).append(note)
+    # The opening table draws the scores itself.
+    charts = {name: own for name, own in all_charts(findings).items() if CHARTS[name] is not scores}
+    return {
+        "findings": findings,
+        "outline": findings.outline,
+        "items": {cell.task: cell.counts["items"] for cell in findings.scored},
+        "samples": sum(cell.counts["samples"] for cell in findings.scored),
+        "columns": [
+            (task, unit, tiles(findings, task, metric))
+            for task, metric, unit in tables.main_columns(findings)
+        ],
+        "notes": notes,
+        "comparisons": tables.comparisons(findings),
+        "metrics": tables.metrics(findings),
+        "charts": {title: own for title, own in charts.items() if own},
+        "svg": inline_svg,
+        "captions": CAPTIONS,
+        "subjects": list(subject_tables(findings)),
+        "load_tests": tables.Table(load_tests.HEADER, load_tests.table_rows(findings), leading=6),
+        "costs": cost_table(attempts),
+        "savings": savings(findings, attempts),
+        "credits": list(credits(findings)),
+    }

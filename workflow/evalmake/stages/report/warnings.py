@@ -1,0 +1,100 @@
+"""What a reader should know before trusting a score, in plain words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evalmake.errors import suggest
+from evalmake.receipts import read_receipt
+from evalmake.stages.report.cells import Scored
+from evalmake.stages.report.findings import Findings
+from evalmake.stages.report.seeds import fewer_seeds_notes, identical_weights_notes
+
+_COUNTED = {
+    "truncated": ("Cut-off responses", "hit the token limit. Raise `sampling.max_tokens`"),
+    "unparsed": ("Unparsed answers", "gave no answer that could be read, and score 0"),
+    "grader_failed": ("Grader failures", "could not be graded, and score 0"),
+    "empty": ("Empty responses", "are empty"),
+    "retried": ("Retried responses", "were empty at first, and were generated again"),
+    "prompts_truncated": ("Shortened prompts", "had their prompt cut to fit the context"),
+}
+OTHER = "Other notes"
+_MIXED = "Mixed engines or hardware"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    topic: str
+    model: str | None  # None if it is about a whole task
+    task: str | None  # None if it is about the whole run
+    text: str
+
+    @property
+    def about(self) -> str:
+        return " on ".join(name for name in (self.model, self.task) if name)
+
+
+def warnings(findings: Findings) -> list[Note]:
+    outline = findings.outline
+    of_run = {
+        "Skipped checkpoints": outline.skipped,
+        "Identical weights": identical_weights_notes(outline, findings.scored),
+        "Steps with fewer seeds": fewer_seeds_notes(outline),
+    }
+    notes = [Note(topic, None, None, text) for topic, texts in of_run.items() for text in texts]
+    notes += (Note(topic, c.model, c.task, text) for c in findings.scored for topic, text in _of(c))
+    notes += (
+        Note("Other sample counts", row, task, f"its number of samples gives no {metric.name}")
+        for task, metric in findings.columns
+        for row in outline.rows
+        if "@" in metric.name
+        and (row, task) in findings.counts
+        and (row, task, metric.name) not in findings.scores
+    )
+    for task in findings.outline.tasks:
+        notes += (Note(topic, None, task, text) for topic, text in _of_task(findings, task))
+    return notes
+
+
+def _of(cell: Scored) -> Iterator[tuple[str, str]]:
+    counts, collected = cell.counts, cell.collected
+    for name, count in counts.items():
+        scorer, _, kind = name.rpartition(":")
+        if count and kind in _COUNTED:
+            topic, meaning = _COUNTED[kind]
+            by = f" (scorer {scorer})" if scorer else ""
+            yield topic, f"{count:,} of {counts['samples']:,} samples {meaning}{by}"
+    if collected.get("parts", {}).get("weights") == "dummy":
+        yield (
+            "Random weights",
+            "the weights are random (`dummy_weights`), so the scores mean nothing",
+        )
+    if cell.unverified:
+        text = "it is unverified: a server answered, and its weights could not be checked"
+        yield "Unverified servers", text
+    raw_text = (collected.get("mode"), collected.get("kind")) == ("completion", "generate")
+    if raw_text and collected.get("has_chat_template"):
+        text = "the model has a chat template, but was given raw text (`mode: completion`)"
+        yield "Chat template not used", text
+    makers = collected.get("made_by", [])
+    for name in ("engine", "device", "gpus"):
+        if len(kinds := sorted({str(maker.get(name)) for maker in makers})) > 1:
+            yield _MIXED, f"its responses were not all made alike ({name}: {', '.join(kinds)})"
+    for notice in (*collected.get("notices", []), *cell.scored["notices"]):
+        yield OTHER, notice
+
+
+def _of_task(findings: Findings, task: str) -> Iterator[tuple[str, str]]:
+    cells = [cell for cell in findings.scored if cell.task == task]
+    for notice in read_receipt(findings.layout.receipt("prepare", task)).get("notices", []):
+        yield OTHER, notice
+    engines = {tuple(cell.engines) for cell in cells if cell.engines and not cell.unverified}
+    if len(engines) > 1:
+        names = ", ".join(sorted({name for own in engines for name in own}))
+        yield _MIXED, f"the models were run by different engines or versions ({names})"
+    known = {metric for _, own, metric in findings.scores if own == task}
+    for name in findings.outline.metrics.get(task, []):
+        if known and name not in known:
+            yield (
+                OTHER,
+                f"`report.metrics` names no metric '{name}'. {suggest(name, known)}",
+            )

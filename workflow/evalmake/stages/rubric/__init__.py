@@ -1,0 +1,1 @@
+"""The rubric stage: one cell's responses become the items that a judge is asked."""

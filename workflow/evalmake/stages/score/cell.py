@@ -1,0 +1,108 @@
+"""Score one model's responses to one task."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from evalmake.errors import EvalmakeError
+from evalmake.receipts import Receipt
+from evalmake.scorers.likelihood.scorer import LikelihoodScorer, PerplexityScorer
+from evalmake.scorers.scorer import UNREADABLE, Scorer
+from evalmake.stages.score.generations import GenerationScorer
+from evalmake.stages.score.samples import SampleColumns
+from evalmake.system.tables import BATCH_ROWS, Row, read_table_rows, write_batches, write_rows
+
+_ITEM = ["id", "fields", "choices", "continuation", "targets", "group", "cluster"]
+_COUNTED = ("timeout", UNREADABLE)  # failures that come of the response, not of the scorer
+_LABELS = ("id", "group", "cluster")
+
+
+def make_scorer(
+    scorers: Sequence[dict[str, Any]], tags: Sequence[str], n: int, decoding: Row
+) -> Scorer:
+    """Each of `scorers` has a `name`, a `title` and `options`. `tags` enclose reasoning."""
+    first = scorers[0]
+    if first["name"] == "likelihood":
+        return LikelihoodScorer(first["options"].get("letters", False))
+    if first["name"] == "perplexity":
+        return PerplexityScorer()
+    return GenerationScorer(scorers, tags, n, decoding)
+
+
+def score_cell(
+    scorer: Scorer,
+    items: Path,
+    field_types: Mapping[str, list[str]],
+    responses: Path,
+    samples: Path,
+    values: Path,
+) -> Receipt:
+    """Write the samples and each item's metric values, and return the metrics and the counts."""
+    columns = SampleColumns(scorer.columns, field_types)
+    counts: Counter[str] = Counter()
+    faults: dict[str, str] = {}  # an example of each scorer's failure
+    value_batches: list[pa.RecordBatch] = []
+
+    def rows() -> Iterator[Row]:
+        for batch in _batches(items, responses):
+            pending = []
+            for (item, _), scored in zip(batch, scorer.score(batch), strict=True):
+                pending.append({label: item[label] for label in _LABELS} | scored.values)
+                shared = columns.of_item(item)
+                counts["items"] += 1
+                for sample in scored.samples:
+                    _count(sample, counts, faults)
+                    yield sample | shared
+            value_batches.append(_value_batch(pending))
+        for prefix, fault in faults.items():
+            if counts[f"{prefix}grader_failed"] == counts["samples"] and fault not in _COUNTED:
+                raise EvalmakeError(f"the scorer failed on every sample: {fault}")
+
+    with closing(scorer):
+        write_rows(samples, columns.schema, rows())
+    write_batches(values, value_batches[0].schema, value_batches)
+    metrics = [asdict(metric) for metric in scorer.metrics]
+    return {"metrics": metrics, "counts": dict(counts), "notices": list(scorer.notices)}
+
+
+def _batches(items: Path, responses: Path) -> Iterator[list[tuple[Row, list[Row]]]]:
+    """Whole items with their responses, enough at a time for a scorer to use several cores."""
+    by_item = groupby(read_table_rows(responses), key=lambda row: row["id"])
+    batch: list[tuple[Row, list[Row]]] = []
+    size = 0
+    for item, (item_id, own) in zip(read_table_rows(items, _ITEM), by_item, strict=True):
+        if item_id != item["id"]:
+            raise EvalmakeError(f"{responses} is out of date. Delete it, and run again")
+        if size >= BATCH_ROWS:
+            yield batch
+            batch, size = [], 0
+        batch.append((item, list(own)))
+        size += len(batch[-1][1])
+    yield batch
+
+
+def _value_batch(rows: list[Row]) -> pa.RecordBatch:
+    schema = pa.schema({name: pa.string() if name in _LABELS else pa.float64() for name in rows[0]})
+    return pa.RecordBatch.from_pylist(rows, schema)
+
+
+def _count(sample: Row, counts: Counter[str], faults: dict[str, str]) -> None:
+    counts["samples"] += 1
+    counts["truncated"] += sample["finish_reason"] == "length"
+    counts["prompts_truncated"] += bool(sample["prompt_truncated"])
+    counts["empty"] += sample["response"] is not None and not sample["response"].strip()
+    counts["retried"] += bool(sample["retries"])
+    counts["output_tokens"] += sample["output_tokens"] or 0
+    for column, outcome in sample.items():
+        if column.endswith("outcome"):
+            prefix = column.removesuffix("outcome")
+            counts[f"{prefix}unparsed"] += outcome in ("unparsed", "truncated")
+            if outcome == "grader_failed":
+                counts[f"{prefix}grader_failed"] += 1
+                faults.setdefault(prefix, sample[f"{prefix}rule"])

@@ -1,0 +1,110 @@
+"""Score generated text, by none, one or several scorers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib import import_module
+from statistics import fmean
+from typing import Any
+
+import pyarrow as pa
+
+from evalmake.scorers.answers import after_reasoning
+from evalmake.scorers.answers.graded import TWO_READINGS_RULE
+from evalmake.scorers.scorer import Metric, Scored, TextScorer
+from evalmake.stages.score.samples import SAMPLES
+from evalmake.store.responses import LOGPROBS
+from evalmake.system.tables import Row
+
+# The module of each scorer that is not a grader of short answers.
+_MODULES = {
+    "bbh": "answers.bbh",
+    "bleu": "overlap.scorer",
+    "chrf": "overlap.scorer",
+    "code": "code.scorer",
+    "ifeval": "ifeval.scorer",
+    "judge": "judge.scorer",
+    "pfgen": "pfgen.scorer",
+    "rouge": "overlap.scorer",
+}
+_GRADED = {name: SAMPLES[name] for name in ("extracted", "score", "outcome", "rule")}
+
+
+class GenerationScorer:
+    """The first scorer's columns have the plain names. Another's begin with its title and a colon.
+
+    So do the names of its metrics, where an earlier scorer has taken them.
+    """
+
+    def __init__(
+        self, scorers: Sequence[dict[str, Any]], tags: Sequence[str], n: int, decoding: Row
+    ) -> None:
+        """`n` is the fewest samples that any item has. `decoding` made the responses."""
+        self._tags = tags
+        self._two_readings = 0
+        self._recorded = dict(LOGPROBS) if "logprobs" in decoding else {}
+        if "retry_empty" in decoding:
+            self._recorded["retries"] = pa.int32()
+        self._means = ["entropy", "entropy_mass"] if decoding.get("logprobs") else []
+        self._scorers: dict[str, TextScorer] = {}
+        for scorer in scorers:
+            if scorer["name"] != "none":
+                module = import_module(
+                    f"evalmake.scorers.{_MODULES.get(scorer['name'], 'answers.accuracy')}"
+                )
+                prefix = f"{scorer['title']}:" if self._scorers else ""
+                self._scorers[prefix] = module.make(scorer["name"], scorer["options"], n)
+
+    @property
+    def columns(self) -> dict[str, pa.DataType]:
+        return self._recorded | {
+            prefix + name: kind
+            for prefix, scorer in self._scorers.items()
+            for name, kind in {**(_GRADED if prefix else {}), **scorer.columns}.items()
+        }
+
+    @property
+    def metrics(self) -> list[Metric]:
+        metrics: list[Metric] = []
+        for prefix, scorer in self._scorers.items():
+            taken = {metric.name for metric in metrics} & {metric.name for metric in scorer.metrics}
+            for metric in scorer.metrics:
+                name = prefix + metric.name if taken else metric.name
+                column, per = prefix + metric.column, metric.per and prefix + metric.per
+                metrics.append(replace(metric, name=name, column=column, per=per, scorer=prefix))
+        return metrics + [Metric(name, "mean", name, higher_is_better=None) for name in self._means]
+
+    @property
+    def notices(self) -> list[str]:
+        notices = [notice for scorer in self._scorers.values() for notice in scorer.notices]
+        if count := self._two_readings:
+            notices.append(
+                f"{count:,} of the answers had a number with two readings, such as 70.000, which "
+                f"was read as in English (their rule is `{TWO_READINGS_RULE}`). Set the task's "
+                "`language`, as in `language: de` or `language: en`"
+            )
+        return notices
+
+    def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
+        opening, closing = self._tags
+        for row in (row for _, responses in batch for row in responses):
+            row["answer"] = after_reasoning(row["response"], opening, closing, row["prompt"])
+        verdicts = [scorer.score(batch) for scorer in self._scorers.values()]
+        for (_, responses), *scored in zip(batch, *verdicts, strict=True):
+            samples, values = [dict(row) for row in responses], {}
+            for name in self._means:
+                values[name] = fmean(row[name] for row in responses)
+            for prefix, own in zip(self._scorers, scored, strict=True):
+                values |= {prefix + name: value for name, value in own.values.items()}
+                for sample, graded in zip(samples, own.samples, strict=True):
+                    sample |= {prefix + name: value for name, value in graded.items()}
+                    if graded["outcome"] == "unparsed" and sample["finish_reason"] == "length":
+                        sample[f"{prefix}outcome"] = "truncated"
+            self._two_readings += sum(
+                any(sample[f"{prefix}rule"] == TWO_READINGS_RULE for prefix in self._scorers)
+                for sample in samples
+            )
+            yield Scored(samples, values)
+
+    def close(self) -> None:
+        for scorer in self._scorers.values():
+            scorer.close()

@@ -1,0 +1,1 @@
+"""What any part may need of the system: files, tables, the terminal and users' code."""

@@ -1,0 +1,56 @@
+"""Parquet files, written and read a batch at a time so that no stage holds all its rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evalmake.system.atomic import replacing
+
+BATCH_ROWS = 2048
+T = TypeVar("T")
+Row = dict[str, Any]
+
+
+def batched(values: Iterable[T], size: int = BATCH_ROWS) -> Iterator[list[T]]:
+    iterator = iter(values)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def write_batches(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> int:
+    """Write the file atomically, and return its number of rows."""
+    count = 0
+    with (
+        replacing(path) as temporary,
+        pq.ParquetWriter(temporary, schema, compression="zstd") as out,
+    ):
+        for batch in batches:
+            out.write_batch(batch)
+            count += len(batch)
+    return count
+
+
+def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Row]) -> int:
+    batches = (pa.RecordBatch.from_pylist(batch, schema=schema) for batch in batched(rows))
+    return write_batches(path, schema, batches)
+
+
+def read_batches(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+    with pq.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            yield from file.read_row_group(group, columns=columns, use_threads=False).to_batches()
+
+
+def read_table_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
+    for batch in read_batches(path, columns):
+        yield from batch.to_pylist()
+
+
+def read_columns(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    """Whole columns, in Arrow's compact form. `pq.read_table` would import pandas."""
+    with pq.ParquetFile(path) as file:
+        return file.read(columns)

@@ -1,0 +1,1 @@
+"""pfgen-bench's prompts, reference files and leaderboard submissions."""
