@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from contenders import Evalmake
 from evalmake.receipts import require
+
+from contenders import Evalmake
 from evalmake.store.folder import Store
 from evalmake.store.requests import Generation
 from evalmake.store.writer import SegmentWriter

@@ -41,6 +41,6 @@ def prepared(name, settings, seed=0):
     how = Arrangement("chat", False, "\n\n", task.delimiter)
     items = list(read_table_rows(output))
     for item in items:
-        messages = conversation(item, [receipt["shots"][n] for n in item["shots"]], how)
+        messages = conversation(item, [receipt.shots[n] for n in item["shots"]], how)
         item["prompt"] = "\n\n".join(message["content"] for message in messages)
     return items

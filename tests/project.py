@@ -75,6 +75,8 @@ class Outcome:
     stdout: str
     stderr: str
     generated: int  # how many records the store gained
+    log: str  # Snakemake's
+    redone: Counter  # how many steps of each stage were done
 
     @property
     def output(self):
@@ -83,7 +85,7 @@ class Outcome:
     @property
     def jobs(self):
         """How often each rule was started."""
-        return Counter(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", self.output, re.M))
+        return Counter(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", self.log, re.M))
 
 
 class Project:
@@ -187,12 +189,27 @@ class Project:
         return self.call([self.python, "-m", "evalmake", *arguments], fails, typed)
 
     def call(self, command, fails=False, typed=""):
-        before = len(self.records())
+        before, logs, receipts = len(self.records()), self._logs(), self._receipts()
         done = subprocess.run(
             command, cwd=self.folder, env=self.env, input=typed, capture_output=True, text=True
         )
         assert bool(done.returncode) == fails, done.stdout + done.stderr
-        return Outcome(done.returncode, done.stdout, done.stderr, len(self.records()) - before)
+        log = "".join(path.read_text() for path in self._logs() - logs)
+        redone = Counter(stage for stage, _ in self._receipts() - receipts)
+        generated = len(self.records()) - before
+        return Outcome(done.returncode, done.stdout, done.stderr, generated, log, redone)
+
+    def _logs(self):
+        return set(self.folder.glob(".snakemake/log/*.log"))
+
+    def _receipts(self):
+        work = self / "results/work"
+        files = {path: path.relative_to(work).parts[0] for path in work.rglob("*.json")}
+        return {
+            (stage.removesuffix(".json"), path.read_bytes())
+            for path, stage in files.items()
+            if stage != "jobs"
+        }
 
     def segments(self):
         store = self / (self.config or {}).get("store", ".evalmake/store")
@@ -223,7 +240,7 @@ class Project:
             return file.read().to_pylist()
 
     def request_lengths(self, model, task):
-        file = self / "results/work/requests" / model / f"{task}.parquet"
+        file = self / "results/work/render" / model / f"{task}.parquet"
         return pq.read_table(file, columns=["length"])["length"].to_pylist()
 
     def responses(self, model, task):

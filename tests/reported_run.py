@@ -1,7 +1,10 @@
 """Make what a run's score jobs leave behind from given scores, for the report to read."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 from evalmake.config.report import Report
-from evalmake.receipts import write_receipt
+from evalmake.stages.report.cells import Evidence, Scored
 from evalmake.stages.report.names import table_rows
 from evalmake.stages.report.outline import Outline
 from evalmake.system.layout import Layout
@@ -11,9 +14,10 @@ SCORER = "def given(response, target, row):\n    return float(response)\n"
 
 
 def scored_run(folder, scores, groups=None, weights=None, **settings):
-    """Return a layout and an outline. `scores[model, task]` lists each item's samples' scores."""
+    """Return what `analyse` takes. `scores[model, task]` lists each item's samples' scores."""
     layout, scorer = Layout(folder / "results"), folder / "mine.py"
     scorer.write_text(SCORER)
+    found = Evidence()
     for (model, task), items in scores.items():
         rows = [{"question": "Q?", "responses": [str(each) for each in own]} for own in items]
         cell = scored_cell(folder, rows, f"{scorer}:given")
@@ -24,17 +28,20 @@ def scored_run(folder, scores, groups=None, weights=None, **settings):
         for name, place in places.items():
             place.parent.mkdir(parents=True, exist_ok=True)
             (folder / f"{name}.parquet").rename(place)
-        collected = {"kind": "generate", "parts": {"weights": (weights or {}).get(model, model)}}
-        write_receipt(layout.receipt("collect", model, task), "made", collected)
-        write_receipt(layout.receipt("score", model, task), "made", cell.receipt)
+        parts = {"weights": (weights or {}).get(model, model)}
+        asked = SimpleNamespace(
+            parts=parts, kind="generate", mode="chat", decoding={}, has_chat_template=True
+        )
+        collected = replace(cell.collected, rendered=asked)
+        files = places["values"], places["samples"]
+        found.scored.append(Scored(model, task, *files, cell.receipt, collected))
     rows = table_rows({model: (groups or {}).get(model) for model, _ in scores})
     about = dict.fromkeys(["path", "citation", "license", "description", "prompt"])
-    return layout, Outline(
-        cells=[[*cell, "made"] for cell in scores],
+    outline = Outline(
         rows=rows,
         baseline=next(iter(rows)),
         models={model: about for model, _ in scores},
         tasks={task: about | {"data": {"file": "rows.jsonl"}} for _, task in scores},
-        has_load_tests=False,
         **Report().model_dump() | settings,
     )
+    return layout, outline, found

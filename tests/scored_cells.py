@@ -8,9 +8,11 @@ from statistics import fmean
 from evalmake.config.tasks import ItemSettings
 from evalmake.scorers.overlap.corpus import FORMULAS
 from evalmake.stages.collect.external import collect_external
+from evalmake.stages.collect.spec import Collected
 from evalmake.stages.prepare.items import prepare
 from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.score.cell import make_scorer, score_cell
+from evalmake.stages.score.spec import ScorerSettings, Scores
 from evalmake.system.tables import read_table_rows
 
 
@@ -18,8 +20,8 @@ from evalmake.system.tables import read_table_rows
 class Cell:
     folder: Path
     shots: list
-    receipt: dict
-    collected: dict
+    receipt: Scores
+    collected: Collected
 
     @property
     def samples(self):
@@ -27,16 +29,16 @@ class Cell:
 
     @property
     def notices(self):
-        return "\n".join(self.receipt["notices"])
+        return "\n".join(self.receipt.notices)
 
     def value(self, name):
-        (metric,) = (metric for metric in self.receipt["metrics"] if metric["name"] == name)
-        rows, column = list(read_table_rows(self.folder / "values.parquet")), metric["column"]
-        if metric["kind"] != "corpus":
+        (metric,) = (metric for metric in self.receipt.metrics if metric.name == name)
+        rows, column = list(read_table_rows(self.folder / "values.parquet")), metric.column
+        if metric.kind != "corpus":
             return fmean(row[column] for row in rows)
         count = sum(name.startswith(f"{column}.") for name in rows[0])
         sums = [sum(row[f"{column}.{n}"] for row in rows) for n in range(count)]
-        return FORMULAS[metric["formula"]](sums)
+        return FORMULAS[metric.formula](sums)
 
 
 def scored_cell(folder, rows, scorer, options=None, **task):
@@ -51,9 +53,9 @@ def scored_cell(folder, rows, scorer, options=None, **task):
     settings = ItemSettings(**{"data": str(data), "prompt": "{{ question }}"} | target | task)
     prepared = prepare(settings, {"data": data}, 0, False, items, str)
     plain = Arrangement("chat", False, "\n\n", " ")
-    collected = collect_external(data, items, prepared["shots"], plain, False, responses)
-    scorers = [{"name": scorer, "title": scorer, "options": options or {}}]
-    made = make_scorer(scorers, ("<think>", "</think>"), collected["n"], {})
+    collected = collect_external(data, items, prepared.shots, plain, False, responses)
+    scorers = [ScorerSettings(scorer, scorer, options or {})]
+    made = make_scorer(scorers, ("<think>", "</think>"), collected.n, {})
     outputs = folder / "samples.parquet", folder / "values.parquet"
-    receipt = score_cell(made, items, prepared["types"], responses, *outputs)
-    return Cell(folder, prepared["shots"], receipt, collected)
+    receipt = score_cell(made, items, prepared.types, responses, *outputs)
+    return Cell(folder, prepared.shots, receipt, collected)

@@ -5,6 +5,7 @@ hold           the job waits when it has stored 20 records
 gate           the job waits before it reads its shard, and says so in `at_gate`
 disk_bytes     the disk is full when a segment has that many bytes
 break_request  the engine fails every request that has this many prompt tokens
+With `disk_full`, no process can open a file in `results/` or `.evalmake/` to write it.
 Each job also appends what it was given to `jobs.jsonl`.
 """
 
@@ -67,5 +68,15 @@ def _install():
         runner.run_with_retries = faulty_run
 
 
-if "evalmake.stages.generate.__main__" in sys.orig_argv:
+if "evalmake.stages.generate" in sys.orig_argv:
     _install()
+
+
+def _refuse_to_write(event, arguments):
+    is_writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if is_writing and {"results", ".evalmake"} & set(str(arguments[0]).split("/")):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+if Path("disk_full").exists():
+    sys.addaudithook(_refuse_to_write)

@@ -1,6 +1,14 @@
 from evalmake.cluster.resources import cores, memory_mb, runtime_min
-from evalmake.system.layout import SERVED, shard_file, shard_log, shard_marker
+from evalmake.engines.registry import engine_info
+from evalmake.system.layout import SERVED, load_marker, shard_file, shard_log, shard_marker
 from evalmake.cluster.shards import Shard
+
+GENERATE = python_module(SNAKEMAKE, "evalmake.stages.generate")
+LOADTEST = python_module(SNAKEMAKE, "evalmake.stages.loadtests.measure")
+
+
+def environment_of(shard):
+    return str(engine_info(shard.members[0].model.engine).conda_environment)
 
 
 def shard_of(w):
@@ -19,7 +27,7 @@ rule generate:
         shard="[0-9a-f]+",
     conda:
         lambda w: environment_of(shard_of(w))
-    threads: lambda w: machine(workflow).threads(shard_of(w))
+    threads: lambda w: SNAKEMAKE.machine().threads(shard_of(w))
     resources:
         gpu=lambda w: shard_of(w).gpus,
         nodes=1,
@@ -50,3 +58,19 @@ rule ask_server:
         command=GENERATE,
     shell:
         "{params.command} {input.shard:q} {output.marker:q} {log:q}"
+
+
+use rule generate as loadtest with:
+    output:
+        marker=load_marker("{plan}", "{shard}"),
+    params:
+        command=LOADTEST,
+
+
+# It takes every local core, so that no other job of this run disturbs the server.
+use rule ask_server as loadtest_server with:
+    output:
+        marker=load_marker("{plan}", "{shard}"),
+    threads: lambda w: SNAKEMAKE.local_cores()
+    params:
+        command=LOADTEST,

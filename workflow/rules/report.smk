@@ -1,19 +1,15 @@
+# The rules whose files are for people.
 from evalmake.stages.report.captions import CAPTIONS
 from evalmake.stages.report.files import TABLE_FORMATS, TABLES, ReportFiles
 
 FILES = ReportFiles(LAYOUT.results)
-SAMPLES = [LAYOUT.samples(*job.names) for job in RUN.of_stage("score")]
-FIGURES = [FILES.figures] if RUN.of_stage("figures") else []
-LOAD_TESTS = [FILES.load_tests] if RUN.of_stage("loadtests") else []
-EXPORTS = [job.receipt for stage in ("dataset", "lock") for job in RUN.of_stage(stage)]
-all_results = after_plan([*FILES.fixed, *FIGURES, *SAMPLES, *LOAD_TESTS, *EXPORTS])
 
 
 rule report:
     """Summarise the scores and compare the models, as data, as tables and as a page."""
     input:
-        spec=lambda w: RUN.spec("report"),
-        samples=after_plan([*SAMPLES, *LOAD_TESTS]),
+        order=order_of("report"),
+        before=jobs_before("report"),
     output:
         data=FILES.data,
         page=report(FILES.page, "../report/page.rst", category="Report"),
@@ -30,21 +26,22 @@ rule report:
         every_eval_ever=directory(FILES.every_eval_ever),
     log:
         LAYOUT.log("report"),
+    retries: 0
     localrule: True
     conda:
         CPU_ENVIRONMENT
     params:
         captions=CAPTIONS,
-        command=JOB,
+        command=WORKER,
     shell:
-        "{params.command} {input.spec:q} {log:q}"
+        "{params.command} {input.order:q} {log:q}"
 
 
 rule figures:
     """Draw the charts for a paper."""
     input:
-        spec=lambda w: RUN.spec("figures"),
-        samples=after_plan([*SAMPLES, *LOAD_TESTS]),
+        order=order_of("figures"),
+        before=jobs_before("figures"),
     output:
         figures=report(
             directory(FILES.figures),
@@ -55,11 +52,65 @@ rule figures:
         ),
     log:
         LAYOUT.log("figures"),
+    retries: 0
     localrule: True
     conda:
         CPU_ENVIRONMENT
     params:
         captions=CAPTIONS,
-        command=JOB,
+        command=WORKER,
     shell:
-        "{params.command} {input.spec:q} {log:q}"
+        "{params.command} {input.order:q} {log:q}"
+
+
+rule loadtests:
+    """Gather the load tests. As a target, it runs them and nothing else."""
+    input:
+        order=order_of("loadtests"),
+        before=jobs_before("loadtests"),
+    output:
+        table=FILES.load_tests,
+    log:
+        LAYOUT.log("loadtests"),
+    retries: 0
+    localrule: True
+    conda:
+        CPU_ENVIRONMENT
+    params:
+        command=WORKER,
+    shell:
+        "{params.command} {input.order:q} {log:q}"
+
+
+rule lock:
+    """Write the config with everything pinned. That may be this run's config, so is no output."""
+    input:
+        order=order_of("lock"),
+        before=jobs_before("lock"),
+    output:
+        touch(JOBS.marker("lock")),
+    log:
+        LAYOUT.log("lock"),
+    retries: 0
+    localrule: True
+    conda:
+        CPU_ENVIRONMENT
+    params:
+        command=WORKER,
+    shell:
+        "{params.command} {input.order:q} {log:q}"
+
+
+rule samples:
+    """Let one cell's samples be a target. The job that scores the cell writes them."""
+    input:
+        RUN.scoring_job,
+    output:
+        update(LAYOUT.samples("{model}", "{task}")),
+    log:
+        LAYOUT.log("samples", "{model}", "{task}"),
+    localrule: True
+    conda:
+        CPU_ENVIRONMENT
+    shell:
+        "test -f {output:q} 2>{log:q}"

@@ -1,4 +1,4 @@
-from evalmake.cluster.statuses import Verdicts
+from evalmake.cluster.compat import Verdicts
 
 
 def test_a_job_that_left_the_queue_unseen_is_judged_by_its_outputs(tmp_path):

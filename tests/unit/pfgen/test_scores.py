@@ -132,7 +132,7 @@ def test_missing_answers_and_questions_are_counted(tmp_path):
         (0, "empty"),
         (0, "unfinished-reasoning"),
     ]
-    assert cell.receipt["counts"]["unparsed"] == 2
+    assert cell.receipt.counts["unparsed"] == 2
     assert "only 1 of pfgen's 50 questions" in cell.notices
 
 

@@ -12,10 +12,9 @@ from evalmake.api.arguments import describe
 from evalmake.config.loading import load_config
 from evalmake.errors import EvalmakeError
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.pipeline.cell_jobs import render_settings
 from evalmake.stages.prepare.items import prepare
 from evalmake.stages.render.renderer import Renderer
-from evalmake.stages.render.settings import CellSettings
+from evalmake.stages.render.settings import cell_settings
 from evalmake.system.tables import read_table_rows
 from prepared import jsonl
 
@@ -38,9 +37,9 @@ def render(here, tiny):
         found = load_config([Path("c.yaml")]).experiment
         own, settings = found.models["m"], found.tasks["t"]
         files = {key: Path(source.file) for key, source in settings.sources().items()}
-        shots = prepare(settings, files, 0, False, Path("items.parquet"), str)["shots"]
-        described, cell = describe(own, found), render_settings(found, own, settings)
-        renderer = Renderer(described, load_tokenizer(described), CellSettings(**cell), shots)
+        shots = prepare(settings, files, 0, False, Path("items.parquet"), str).shots
+        described, cell = describe(own, found), cell_settings(found, own, settings)
+        renderer = Renderer(described, load_tokenizer(described), cell, shots)
         rows = renderer.rows(list(read_table_rows(Path("items.parquet"))))
         return [row | {"tokens": row["tokens"].tolist()} for row in rows]
 

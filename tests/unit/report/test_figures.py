@@ -1,6 +1,7 @@
 """The files of `results/figures/`."""
 
 import re
+import shutil
 import struct
 from xml.etree import ElementTree
 
@@ -13,8 +14,8 @@ AWKWARD = "R&D <b> $x^2$ \x1b 東京"
 
 def test_figures_are_a_column_wide_keep_names_as_text_and_are_drawn_once(tmp_path, capfd):
     scores = {(model, "t"): [[1, 0], [0, 0], [1, 1]] for model in ("base", "m@step-1", "m@step-2")}
-    layout, outline = scored_run(tmp_path, scores, labels={"base": AWKWARD})
-    made = {p.name: p.read_bytes() for p in write_figures(analyse(layout, outline, {}), "code")}
+    layout, outline, found = scored_run(tmp_path, scores, labels={"base": AWKWARD})
+    made = {p.name: p.read_bytes() for p in write_figures(analyse(layout, outline, found))}
     for name in ("scores-t-accuracy", "steps-t-accuracy", "pass_at_k-t", "lengths-t"):
         svg = ElementTree.fromstring(made[f"{name}.svg"])
         assert svg.get("width") == "234pt" and "R&D <b> $x^2$ \\x1b 東京" in svg.itertext()
@@ -25,7 +26,8 @@ def test_figures_are_a_column_wide_keep_names_as_text_and_are_drawn_once(tmp_pat
 
     drawn = layout.results / "work" / "drawn"
     before = {path: path.stat().st_ino for path in drawn.iterdir()}
-    write_figures(analyse(layout, outline, {}), "code")
+    write_figures(analyse(layout, outline, found))
     assert {path: path.stat().st_ino for path in drawn.iterdir()} == before
-    again = write_figures(analyse(layout, outline, {}), "other code")
+    shutil.rmtree(drawn)
+    again = write_figures(analyse(layout, outline, found))
     assert {path.name: path.read_bytes() for path in again} == made

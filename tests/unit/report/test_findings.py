@@ -20,7 +20,7 @@ def report(tmp_path, monkeypatch):
         return list(csv.DictReader(text.splitlines())) if name.endswith(".csv") else text
 
     def write(scores, **settings):
-        write_report(analyse(*scored_run(tmp_path, scores, **settings), {}))
+        write_report(analyse(*scored_run(tmp_path, scores, **settings)))
         return read
 
     return write

@@ -21,12 +21,12 @@ def test_each_spelling_of_a_token_limit_counts_as_cut_off(tmp_path, field):
     cell = scored(tmp_path, CUT + ENDED, field)
     outcomes = [sample["outcome"] for sample in cell.samples]
     assert outcomes == ["truncated"] * len(CUT) + ["correct"] * len(ENDED)
-    assert cell.receipt["counts"]["truncated"] == len(CUT) and not cell.collected["notices"]
+    assert cell.receipt.counts["truncated"] == len(CUT) and not cell.collected.notices
 
 
 def test_any_other_reason_is_kept_and_reported(tmp_path):
     reasons = ["SAFETY", "SAFETY", "content_filter", "2", "stop"]
     cell = scored(tmp_path, reasons)
     assert [sample["finish_reason"] for sample in cell.samples] == reasons
-    (notice,) = cell.collected["notices"]
+    (notice,) = cell.collected.notices
     assert "4 responses" in notice and "'SAFETY' (2), 'content_filter' (1), '2' (1)" in notice

@@ -55,7 +55,7 @@ def test_each_metric_takes_its_best_reference(tmp_path):
 def test_samples_are_averaged_within_an_item_and_reasoning_is_dropped(tmp_path):
     cell = rouge(tmp_path, ("a b", ["<think>c</think>a b", "<think>a b", " ", "c"]), ("a", ["a"]))
     assert cell.value("rouge1") == (1 / 4 + 1) / 2
-    assert cell.receipt["counts"]["unparsed"] == 2
+    assert cell.receipt.counts["unparsed"] == 2
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_equal_to_sacrebleu(tmp_path, name, options, items, longest):
     peer = {"bleu": BLEU, "chrf": CHRF}[name](**options)
     streams = [[own[n] if n < len(own) else None for own in references] for n in (0, 1)]
     assert cell.value(name) == pytest.approx(peer.corpus_score(responses, streams).score, abs=1e-9)
-    assert cell.receipt["notices"][0].endswith(f" {peer.get_signature()}")
+    assert cell.receipt.notices[0].endswith(f" {peer.get_signature()}")
 
 
 @pytest.mark.parametrize("name", ["bleu", "chrf"])
@@ -54,7 +54,7 @@ def test_items_weigh_the_same_whatever_their_samples(tmp_path, name):
 @pytest.mark.parametrize("name", ["bleu", "chrf"])
 def test_no_answers_score_zero(tmp_path, name):
     cell = cell_of(tmp_path, ["a b c d"], [["", "<think>a b c d"]], name)
-    assert (cell.value(name), cell.receipt["counts"]["unparsed"]) == (0, 2)
+    assert (cell.value(name), cell.receipt.counts["unparsed"]) == (0, 2)
 
 
 @pytest.mark.parametrize(

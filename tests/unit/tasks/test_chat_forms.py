@@ -8,6 +8,7 @@ import pytest
 
 from evalmake.config.library import BUILT_IN
 from evalmake.stages.score.cell import make_scorer
+from evalmake.stages.score.spec import ScorerSettings
 from prepared import load_task
 from public_data import public_file
 
@@ -74,7 +75,7 @@ def samples(name, asked):
         item = {"id": "q", "fields": json.dumps(fields), "choices": fields.get("choices", [])}
         rows = [{"prompt": "", "response": reply, "finish_reason": "stop"} for reply in replies]
         batch.append((item | {"targets": [target]}, rows))
-    scorers = [{"name": s.name, "title": s.title, "options": s.options} for s in task.scorer]
+    scorers = [ScorerSettings(s.name, s.title, s.options) for s in task.scorer]
     with closing(make_scorer(scorers, ("<think>", "</think>"), 1, {})) as scorer:
         return [sample for scored in scorer.score(batch) for sample in scored.samples]
 

@@ -10,10 +10,10 @@ from tqdm import tqdm
 
 from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.project import preview
-from evalmake.cli.settings import add_config_argument, config_files, open_run
+from evalmake.cli.settings import add_config_argument, config_files
 from evalmake.config.loading import load_shared_settings
 from evalmake.errors import EvalmakeError, suggest
-from evalmake.pipeline.judge_jobs import ROUND
+from evalmake.stages.render.spec import RENDER
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.pruning import prune, take_stock
@@ -109,15 +109,14 @@ def _wanted(store: Store, args: Namespace) -> dict[str, Container[bytes]]:
     wanted: dict[str, set[bytes]] = {}
     if args.unused:
         found = preview(args)
-        if errors := found.plan["errors"]:
+        if errors := found.plan.errors:
             raise EvalmakeError(
-                f"what {errors[0]['model']} needs for {errors[0]['task']} is unknown, so nothing "
-                f"is pruned: {errors[0]['error']}"
+                f"what {errors[0].model} needs for {errors[0].task} is unknown, so nothing "
+                f"is pruned: {errors[0].error}"
             )
-        if Path(found.plan["store"]).resolve() != store.root.resolve():
+        if Path(found.run.experiment.store).resolve() != store.root.resolve():
             raise EvalmakeError(f"{config_files(args)[0]} uses another store than {store.root}")
-        jobs = open_run(args).jobs
-        if ("plan", ROUND) in jobs and not jobs["lock",].current:
+        if any(step.receipt not in found.run.current for step in found.run.graph.of_stage(RENDER)):
             raise EvalmakeError("which verdicts this config needs is unknown. Run snakemake first")
         wanted = {identity: set() for identity in identities}
         for _, _, identity, keys in found.cells():

@@ -9,7 +9,9 @@ from evalmake import __version__
 from evalmake.cli.scaffold import write_workflow
 from evalmake.cli.settings import add_config_argument, open_run
 from evalmake.errors import EvalmakeError
-from evalmake.stages.lock.export import Export
+from evalmake.stages.export.for_reviewers import Export
+from evalmake.stages.lock.spec import LOCK
+from evalmake.stages.render.spec import RENDER
 from evalmake.store.folder import Store
 
 _ARCHIVES = {".zip": "zip", ".tar.gz": "gztar", ".tgz": "gztar", ".tar.xz": "xztar", ".tar": "tar"}
@@ -39,19 +41,20 @@ def run(args: Namespace) -> None:
     found, target = open_run(args), args.target
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise EvalmakeError(f"{target} exists already. Remove it, or name another")
-    if not found.jobs["lock",].current:
+    if not found.is_current(LOCK):
         raise EvalmakeError(
             "the results are not those of this config. Run snakemake first, or name the config "
             "that made them with --configfile"
         )
-    cells = [job.names for job in found.of_stage("collect") if not found.is_external(job.names[0])]
+    cells = [step.output for step in found.graph.of_stage(RENDER)]
     kind = next((kind for end, kind in _ARCHIVES.items() if target.name.endswith(end)), None)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as scratch:
         folder = Path(scratch) / "export"
         write_workflow(folder, profiles=["default"])
         (folder / "README.md").write_text(_README, encoding="utf-8")
-        count = Export(found.layout, folder).write(Store(Path(found.experiment.store)), cells)
+        export = Export(found.step(LOCK.name).spec, found.results(), folder)
+        count = export.write(Store(Path(found.experiment.store)), cells)
         if kind:
             Path(shutil.make_archive(str(folder), kind, folder)).replace(target)
         else:

@@ -10,7 +10,8 @@ from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.project import Preview, preview
 from evalmake.cli.settings import add_config_argument
 from evalmake.errors import EvalmakeError, suggest
-from evalmake.receipts import read_receipt
+from evalmake.stages.loadtests.spec import LOAD_PLAN, LoadPlan
+from evalmake.stages.receipts import last_result
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.retractions import holders, retract
@@ -32,19 +33,20 @@ def run(args: Namespace) -> None:
     if not (args.names or args.model or args.task):
         raise EvalmakeError("name a model, a task, or both")
     found = preview(args)
-    tests = read_receipt(found.layout.receipt("load_plan")).get("tests", {})
-    cells = {name for cell in found.plan["cells"] for name in (cell["model"], cell["task"])}
+    measured = last_result(LoadPlan, found.run.layout.receipt(LOAD_PLAN.name))
+    tests = measured.tests if measured else {}
+    cells = {name for cell in found.plan.by_names for name in cell}
     if args.names and all(name in tests and name not in cells for name in args.names):
         require_consent(args, f"Delete the measurements of {', '.join(args.names)}?")
-        for name in (name for name in args.names if "id" in tests[name]):
-            shutil.rmtree(LOAD_TESTS / tests[name]["id"], ignore_errors=True)
+        for name in (name for name in args.names if tests[name].id):
+            shutil.rmtree(LOAD_TESTS / tests[name].id, ignore_errors=True)
         return
     _forget_records(args, found)
 
 
 def _forget_records(args: Namespace, found: Preview) -> None:
     models, tasks = _chosen(args, found)
-    store = Store(Path(found.plan["store"]))
+    store = Store(Path(found.run.experiment.store))
     cells, rows = list(found.cells()), []
     void: dict[str, set[bytes]] = defaultdict(set)
     index_of = lru_cache(1)(partial(Index, store))  # A model's cells come together.
@@ -68,10 +70,10 @@ def _forget_records(args: Namespace, found: Preview) -> None:
 
 
 def _chosen(args: Namespace, found: Preview) -> tuple[set[str], set[str]]:
-    cells = [*found.plan["cells"], *found.judges.get("cells", [])]
+    cells = [(model, task) for model, task, *_ in found.cells()]
     known = {
-        "model": {n for cell in cells for n in (cell["model"], cell["model"].partition("@")[0])},
-        "task": {cell["task"] for cell in cells},
+        "model": {name for model, _ in cells for name in (model, model.partition("@")[0])},
+        "task": {task for _, task in cells},
     }
     chosen: dict[str, set[str]] = {"model": set(), "task": set()}
     asked = [(name, list(known)) for name in args.names]
@@ -81,9 +83,9 @@ def _chosen(args: Namespace, found: Preview) -> tuple[set[str], set[str]]:
         if len(matching) == 2:
             raise EvalmakeError(f"'{name}' is both a model and a task. Use --model or --task")
         if not matching:
-            for error in found.plan["errors"]:
-                if name in (error["model"], error["task"]):
-                    raise EvalmakeError(f"{name} has no requests to forget: {error['error']}")
+            for error in found.plan.errors:
+                if name in (error.model, error.task):
+                    raise EvalmakeError(f"{name} has no requests to forget: {error.error}")
             names = sorted(each for kind in kinds for each in known[kind])
             raise EvalmakeError(
                 f"no {' or '.join(kinds)} is called '{name}'. {suggest(name, names)}"

@@ -2,17 +2,16 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 
 from tqdm import tqdm
 
 from evalmake.cli.project import Preview, add_profile_argument, preview
 from evalmake.cli.settings import add_config_argument
 from evalmake.errors import some
-from evalmake.receipts import Receipt
+from evalmake.stages.plan.spec import Plan, PlannedCell, PlannedShard
 from evalmake.system.tables import read_batches
 from evalmake.system.terminal import printable, text_table
-
-_COUNTS = ("requests", "cached", "missing", "shards", "prompt_tokens", "output_tokens")
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -26,48 +25,52 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     found = preview(args)
-    plan = {key: found.plan[key] for key in (*_COUNTS, "cells", "shard_list", "errors", "notices")}
-    if args.prompt:
-        plan["cells"] = [cell | {"prompt": _first_prompt(found, cell)} for cell in plan["cells"]]
-    print(json.dumps(plan, indent=2) if args.json else printable(_text(plan)))
-    return 1 if plan["errors"] else 0
+    plan = found.plan
+    prompts = {(c.model, c.task): _first_prompt(found, c) for c in plan.cells if args.prompt}
+    if args.json:
+        values = asdict(plan)
+        del values["name"]
+        for cell, prompt in zip(values["cells"], prompts.values(), strict=False):
+            cell["prompt"] = prompt
+        print(json.dumps(values, indent=2))
+    else:
+        shown = [f"--- {model} on {task} ---\n{text}" for (model, task), text in prompts.items()]
+        print(printable("\n\n".join([*shown, _text(plan)])))
+    return 1 if plan.errors else 0
 
 
-def _first_prompt(found: Preview, cell: Receipt) -> str:
-    table = found.layout.table("requests", cell["model"], cell["task"])
+def _first_prompt(found: Preview, cell: PlannedCell) -> str:
+    table = found.run.step("render", cell.model, cell.task).output.table
     return str(next(iter(read_batches(table, ["prompt"])))["prompt"][0].as_py())
 
 
-def _text(plan: Receipt) -> str:
+def _text(plan: Plan) -> str:
     columns = ("model", "task", "requests", "cached", "missing")
-    cells = [[*(cell[name] for name in columns), "; ".join(cell["why"])] for cell in plan["cells"]]
-    parts = [
-        f"--- {cell['model']} on {cell['task']} ---\n{cell['prompt']}"
-        for cell in plan["cells"]
-        if "prompt" in cell
+    cells = [
+        [*(getattr(cell, name) for name in columns), "; ".join(cell.why)] for cell in plan.cells
     ]
-    parts.append(text_table((*columns, "why"), cells))
-    if plan["shards"]:
+    parts = [text_table((*columns, "why"), cells)]
+    if plan.shards:
         header = ("shard", "models", "engine", "GPUs", "requests", "about")
-        parts.append(text_table(header, [_shard_row(shard) for shard in plan["shard_list"]]))
-    parts += plan["notices"]
-    parts += [f"Error: {e['model']} on {e['task']}: {e['error']}" for e in plan["errors"]]
+        parts.append(text_table(header, [_shard_row(shard) for shard in plan.shard_list]))
+    parts += plan.notices
+    parts += [f"Error: {e.model} on {e.task}: {e.error}" for e in plan.errors]
     outlook = "Nothing to generate."
-    if plan["missing"]:
+    if plan.missing:
         outlook = (
-            f"{plan['missing']:,} to generate in {plan['shards']} shard(s): about "
-            f"{plan['prompt_tokens']:,} prompt tokens after shared prefixes, and "
-            f"{plan['output_tokens']:,} output tokens if the answers are long."
+            f"{plan.missing:,} to generate in {plan.shards} shard(s): about "
+            f"{plan.prompt_tokens:,} prompt tokens after shared prefixes, and "
+            f"{plan.output_tokens:,} output tokens if the answers are long."
         )
-    parts.append(f"{plan['cached']:,} of {plan['requests']:,} requests are in the store. {outlook}")
+    parts.append(f"{plan.cached:,} of {plan.requests:,} requests are in the store. {outlook}")
     return "\n\n".join(parts)
 
 
-def _shard_row(shard: Receipt) -> list[object]:
-    counts = shard["engine"], shard["gpus"], shard["requests"]
+def _shard_row(shard: PlannedShard) -> list[object]:
+    counts = shard.engine, shard.gpus, shard.requests
     return [
-        shard["name"],
-        some(shard["models"], 2),
+        shard.name,
+        some(shard.models, 2),
         *counts,
-        tqdm.format_interval(shard["seconds"]),
+        tqdm.format_interval(shard.seconds),
     ]

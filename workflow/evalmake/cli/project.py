@@ -10,28 +10,32 @@ from pathlib import Path
 import numpy as np
 
 from evalmake.bundle import SNAKEFILE
-from evalmake.cli.settings import config_files, layout_of
+from evalmake.cli.settings import config_files, layout_of, open_run
 from evalmake.config.loading import load_config
 from evalmake.errors import EvalmakeError
-from evalmake.pipeline.judge_jobs import ROUND
-from evalmake.receipts import Receipt, read_receipt, require
+from evalmake.pipeline.run import Run
+from evalmake.stages.plan.spec import PLAN_JUDGES, PREVIEW, Plan
+from evalmake.stages.render.spec import RENDER
+from evalmake.stages.report.spec import REPORT
 from evalmake.store.index import Keys
 from evalmake.store.request_table import read_keys
-from evalmake.system.layout import Layout
 
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    layout: Layout
-    plan: Receipt
-    judges: Receipt  # the second round's last plan, which only a run can make
+    run: Run
+    plan: Plan
 
     def cells(self) -> Iterator[tuple[str, str, str, Keys]]:
-        """Each cell's model, task, model identity and distinct keys."""
-        for plan in filter(None, (self.plan, self.judges)):
-            for model, task in ((cell["model"], cell["task"]) for cell in plan["cells"]):
-                keys = read_keys(self.layout.table("requests", model, task))
-                yield model, task, plan["identities"][model], np.unique(keys)
+        """Yield each rendered cell's model, task, model identity and distinct keys.
+
+        A judge's cells are rendered only by a run, since they depend on the answers.
+        """
+        results = self.run.results()
+        for step in self.run.graph.of_stage(RENDER):
+            if step.receipt in self.run.current:
+                (model, task), keys = step.names, np.unique(read_keys(step.output.table))
+                yield model, task, results.read(step.output).identity, keys
 
 
 def add_profile_argument(parser: ArgumentParser) -> None:
@@ -41,25 +45,22 @@ def add_profile_argument(parser: ArgumentParser) -> None:
 def preview(args: Namespace) -> Preview:
     """Run the stages before generate through Snakemake, so that a real run reuses them."""
     files = config_files(args)
-    experiment = load_config(files).experiment
-    layout = layout_of(experiment)
+    layout = layout_of(load_config(files).experiment)
     profile = ["--profile", args.profile] if getattr(args, "profile", None) else ["--cores", "all"]
-    command = [sys.executable, "-m", "snakemake", str(layout.receipt("preview"))]
+    command = [sys.executable, "-m", "snakemake", PREVIEW.name]
     command += ["-s", str(SNAKEFILE), "--configfile", *map(str, files), *profile]
     log = layout.log("preview", "snakemake")
     log.parent.mkdir(parents=True, exist_ok=True)
-    done = subprocess.run([*command, "--no-hooks"], capture_output=True, text=True, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     log.write_text(done.stdout + done.stderr, encoding="utf-8")
     if done.returncode:
         raise EvalmakeError(_cause(done.stdout + done.stderr, log))
-    plan, judges = require(layout.receipt("preview")), {}
-    for name in experiment.tasks:
-        doubts = read_receipt(layout.receipt("prepare", name)).get("notices", [])
-        plan["notices"] += [f"{name}: {doubt}" for doubt in doubts]
-    if any(scorer.name == "judge" for task in experiment.tasks.values() for scorer in task.scorer):
-        plan["notices"].append("A judge's requests are not counted: they depend on the answers.")
-        judges = read_receipt(layout.receipt("plan", ROUND))
-    return Preview(layout, plan, judges)
+    run = open_run(args)
+    plan = run.results().read(run.step(PREVIEW.name).output)
+    plan.notices.extend(run.step(REPORT.name).spec.outline.skipped)
+    if run.graph.of_stage(PLAN_JUDGES):
+        plan.notices.append("A judge's requests are not counted: they depend on the answers.")
+    return Preview(run, plan)
 
 
 def _cause(output: str, log: Path) -> str:

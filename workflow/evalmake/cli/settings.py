@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from evalmake.config.experiment import SharedSettings
 from evalmake.config.loading import DEFAULT_FILE, load_config, load_shared_settings
+from evalmake.data.pins import Pins
 from evalmake.system.layout import Layout
-from evalmake.system.terminal import say
 
 if TYPE_CHECKING:
     from evalmake.pipeline.run import Run
@@ -24,11 +24,11 @@ def config_files(args: Namespace) -> list[Path]:
 
 
 def open_run(args: Namespace) -> "Run":
-    """The config's jobs, to look at. Nothing is run."""
+    """Return the config's steps, to look at. Nothing is run."""
     from evalmake.pipeline.run import Run
 
     config = load_config(config_files(args))
-    return Run(config, layout_of(config.experiment), dict, say)
+    return Run(config, layout_of(config.experiment), Pins())
 
 
 def results_layout(args: Namespace) -> Layout:
@@ -37,8 +37,6 @@ def results_layout(args: Namespace) -> Layout:
 
 
 def layout_of(settings: SharedSettings) -> Layout:
-    from snakemake.pathvars import Pathvars
+    from evalmake.pipeline.compat import results_folder
 
-    pathvars = Pathvars.with_defaults()
-    pathvars.update(Pathvars.from_config({"pathvars": settings.pathvars}))
-    return Layout(Path(pathvars.apply("<results>")))
+    return Layout(results_folder(settings.pathvars))

@@ -10,11 +10,16 @@ from typing import Any
 from evalmake.cluster.attempts import RUNNING, read_attempts
 from evalmake.cluster.driver_job import Submission
 from evalmake.cluster.queue import QueuedJob, has_slurm, queued_jobs
+from evalmake.config.loading import load_config
+from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError, some
-from evalmake.pipeline.drivers import Driver
-from evalmake.receipts import read_receipt
+from evalmake.pipeline.drivers import Driver, last_driver
+from evalmake.pipeline.run import Run
 from evalmake.stages.generate.progress import progress_line
-from evalmake.system.layout import LAST_RUN, Layout, shard_marker
+from evalmake.stages.plan.spec import PLAN, Plan
+from evalmake.stages.receipts import last_result
+from evalmake.stages.report.spec import REPORT
+from evalmake.system.layout import Layout, shard_marker
 from evalmake.system.terminal import printable, text_table
 
 _LOG_LINES = 12
@@ -29,10 +34,21 @@ def run(args: Namespace) -> int:
     jobs: dict[str, QueuedJob] = {}
     with suppress(EvalmakeError):
         jobs = queued_jobs() if has_slurm() else {}
-    driver = Driver.read(LAST_RUN)
+    driver = last_driver()
     status = _of_driver(driver, jobs) | _of_work(driver, jobs)
+    status["outdated"] = bool(status["state"] == "finished" and driver and _is_outdated(driver))
     print(json.dumps(status, indent=2) if args.json else printable(_text(status)))
     return 0
+
+
+def _is_outdated(driver: Driver) -> bool:
+    """Return whether a run of the same config would change the report."""
+    try:
+        config = load_config(list(map(Path, driver.config_files)), driver.overrides)
+        run = Run(config, Layout(Path(driver.results)), Pins(read_only=True))
+    except (EvalmakeError, OSError):
+        return True
+    return not run.is_current(REPORT)
 
 
 def _of_driver(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any]:
@@ -65,37 +81,42 @@ def _of_driver(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, A
 def _of_work(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any]:
     if not driver:
         return {"requests": 0, "stored": 0, "shards": []}
-    plan = read_receipt(Layout(Path(driver.results)).receipt("plan"))
+    plan = last_result(Plan, Layout(Path(driver.results)).receipt(PLAN.name))
     attempts, queued = read_attempts(), {job.shard: job for job in jobs.values()}
-    listed = {(plan["name"], each["name"]): each for each in plan.get("shard_list", [])}
+    plan_name, planned = (plan.name, plan.shard_list) if plan else ("", [])
+    listed = {(plan_name, each.name): (each.models, each.requests) for each in planned}
     for attempt in attempts:  # A driver may be waiting for an earlier one's jobs.
         if attempt.outcome in RUNNING:
-            earlier = {"models": attempt.models, "requests": attempt.planned}
-            listed.setdefault((attempt.plan, attempt.shard), earlier)
-    shards, stored = [], plan.get("cached", 0)
-    for name, shard in listed.items():
+            listed.setdefault((attempt.plan, attempt.shard), (attempt.models, attempt.planned))
+    shards, stored = [], plan.cached if plan else 0
+    for name, (models, requests) in listed.items():
         own = [attempt for attempt in attempts if (attempt.plan, attempt.shard) == name]
         last, job = own[-1] if own else None, queued.get(name)
         state = last.outcome if last else "waiting"
-        done = max(shard["requests"] - last.planned, 0) + last.requests if last else 0
+        done = max(requests - last.planned, 0) + last.requests if last else 0
         detail = progress_line(last) if last and state in RUNNING else ""
         if job and job.state == "PENDING":
             state, detail = "queued", job.reason
         elif last and state in ("failed", "killed") and not (done and shard_marker(*name).exists()):
             detail = next(iter(last.errors.values()), f"The log is {last.log}")
-        stored += done * (name[0] == plan.get("name"))
+        stored += done * (name[0] == plan_name)
         shards.append(
-            {"name": name[1], "models": shard["models"], "state": state, "stored": done}
-            | {"requests": shard["requests"], "attempts": len(own), "detail": detail}
+            {"name": name[1], "models": models, "state": state, "stored": done}
+            | {"requests": requests, "attempts": len(own), "detail": detail}
             | {"job_id": job.id if job else last and last.job_id}
         )
-    return {"requests": plan.get("requests", 0), "stored": stored, "shards": shards}
+    return {"requests": plan.requests if plan else 0, "stored": stored, "shards": shards}
 
 
 def _text(status: dict[str, Any]) -> str:
     if status["state"] == "not started":
         return "No run has started in this folder."
     lines = [f"Run {status['state']}: {status['driver']}"]
+    if status["outdated"]:
+        lines = [
+            "The results are incomplete or out of date for the config and its files as they are "
+            f"now. Run again.\nThe last run that ended well was {status['driver']}"
+        ]
     if status["requests"]:
         lines.append(f"{status['stored']:,} of {status['requests']:,} requests are stored.")
     if status["shards"]:

@@ -1,7 +1,6 @@
 """One attempt at a shard. Its file is rewritten as it runs, so a killed attempt leaves one too."""
 
 import json
-import os
 import socket
 import threading
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from evalmake.system.atomic import write_json
 from evalmake.system.layout import ATTEMPTS
+from evalmake.system.processes import is_running
 
 RUNNING = ("starting", "generating")
 _SILENT_S = 120  # A live attempt is saved each second, but file systems cache and clocks differ.
@@ -44,6 +44,8 @@ class Attempt:
     errors: dict[str, str] = field(default_factory=dict)  # by model identity or request key
     clock: str | None = None  # which of `start_s` and `generate_s` is running
     job_id: str | None = None  # Slurm's
+    process_start: str | None = None
+    clock_read: float = 0.0  # when that clock was last read, by a clock that cannot be stepped
     weight_bytes: int = 0  # of its largest checkpoint
     # Sampled about once a second, and None where they could not be read.
     cpu_s: float | None = None
@@ -59,8 +61,8 @@ class Attempt:
         """Its state, or "killed" if it ended with no chance to say so."""
         if self.state not in RUNNING:
             return self.state
-        if self.host == socket.gethostname() and not _exists(self.pid):
-            return "killed"
+        if self.host == socket.gethostname():
+            return self.state if is_running(self.pid, self.process_start) else "killed"
         return "killed" if time.time() - self.updated > _SILENT_S else self.state
 
     @property
@@ -70,24 +72,16 @@ class Attempt:
     def switch_clock(self, clock: str | None) -> None:
         """Add the time since the last update to the running clock, and start another."""
         with _CLOCK_LOCK:
-            now = time.time()
+            now = time.monotonic()
             if self.clock:
-                setattr(self, self.clock, getattr(self, self.clock) + now - self.updated)
-            self.updated, self.clock = now, clock
+                setattr(self, self.clock, getattr(self, self.clock) + now - self.clock_read)
+            self.updated, self.clock_read, self.clock = time.time(), now, clock
 
     def save(self) -> None:
         with _CLOCK_LOCK:
             self.switch_clock(self.clock)
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         write_json(ATTEMPTS / f"{self.id}.json", values | {"errors": dict(self.errors)})
-
-
-def _exists(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return True
 
 
 def read_attempts() -> list[Attempt]:

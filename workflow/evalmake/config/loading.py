@@ -27,6 +27,7 @@ from evalmake.config.overrides import (
 from evalmake.config.section import Section
 from evalmake.config.yaml_file import Key, read_yaml
 from evalmake.errors import ConfigError, suggest
+from evalmake.system.user_code import function_file
 
 DEFAULT_FILE = Path("config/config.yaml")
 _BRANCHES = ("str", "int", "constrained-int")
@@ -130,7 +131,7 @@ def _missing_files(experiment: Experiment) -> Iterator[Problem]:
     wanted: list[tuple[str, str, str, str | None]] = []
     for name, task in experiment.tasks.items():
         wanted += [("tasks", name, key, source.file) for key, source in task.sources().items()]
-        wanted += [("tasks", name, key, file) for key, file in task.functions().items()]
+        wanted += [("tasks", name, k, str(function_file(f))) for k, f in task.functions().items()]
         wanted.append(("tasks", name, "chat_template", template_file(task.chat_template)))
     for name, model in experiment.models.items():
         wanted.append(("models", name, "chat_template", template_file(model.chat_template)))

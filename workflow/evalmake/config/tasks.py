@@ -8,7 +8,6 @@ from evalmake.config.sampling import Reasoning, Sampling
 from evalmake.config.scorers import FUNCTION, NO_TARGET, Kind, Scorer
 from evalmake.config.section import Count, Flag, Location, Options, Section, Text, listed, mistake
 from evalmake.config.sources import Source
-from evalmake.system.user_code import function_file
 
 Mode = Literal["completion", "qa", "chat"]
 Export = Literal["messages", "correct", "pairs"]
@@ -119,12 +118,10 @@ class Task(ItemSettings, PromptSettings, About):
         return self.scorer[0].kind
 
     def functions(self) -> dict[str, str]:
-        """The file of each function of the user's, by its key in the config."""
+        """Return each function of the user's, as `file.py:function`, by its key in the config."""
         named = {f"scorer.{index}": scorer.name for index, scorer in enumerate(self.scorer)}
         named["transform"] = self.transform or ""
-        return {
-            key: str(function_file(text)) for key, text in named.items() if FUNCTION.fullmatch(text)
-        }
+        return {key: text for key, text in named.items() if FUNCTION.fullmatch(text)}
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -54,7 +54,8 @@ def _adapter_base(repo: str, commit: str) -> tuple[str | None, str | None]:
 class Pins:
     """The pins of one working directory."""
 
-    def __init__(self) -> None:
+    def __init__(self, read_only: bool = False) -> None:
+        self._read_only = read_only
         try:
             saved = [Pin(**pin) for pin in json.loads(PINS.read_bytes())["pins"]]
         except FileNotFoundError:
@@ -68,6 +69,8 @@ class Pins:
         """Return the pin of a revision, making and saving it on first use."""
         name = (kind, repo, revision or "main")
         if name not in self._pins:
+            if self._read_only:
+                raise EvalmakeError(f"{repo} has not been pinned yet")
             self.move([resolve(*name, use_cache=True)])
         self.used.add(self._pins[name])
         return self._pins[name]

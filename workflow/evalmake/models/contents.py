@@ -52,6 +52,11 @@ def content_parts(folders: Folders, remote_code: bool, given: Mapping[str, str])
     return parts
 
 
+def prompting_digest(tokenizer: Path) -> str:
+    """Return a digest of the files that turn text into ids, the chat template among them."""
+    return digest(named_hashes(files.tokenizer_files(tokenizer)))
+
+
 def named_hashes(paths: list[Path]) -> dict[str, str]:
     return {path.name: value for path, value in hash_files(paths).items()}
 

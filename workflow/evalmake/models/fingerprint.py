@@ -10,7 +10,7 @@ from evalmake.engines.registry import advise_engine, counted_options, engine_inf
 from evalmake.errors import EvalmakeError
 from evalmake.models import files
 from evalmake.models.architecture import Architecture
-from evalmake.models.contents import Folders, content_parts, named_hashes
+from evalmake.models.contents import Folders, content_parts, prompting_digest
 from evalmake.models.gpus import choose_gpus, loaded_bytes
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tensors import read_shapes
@@ -89,7 +89,7 @@ def fingerprint(
         vocabulary=architecture.number("vocab_size"),
         eos_ids=[id_ for id_ in (eos if isinstance(eos, list) else [eos]) if id_ is not None],
         model_defaults={name: generation[name] for name in _SAMPLING if name in generation},
-        prompting=digest(named_hashes(files.tokenizer_files(Path(folders.tokenizer)))),
+        prompting=prompting_digest(Path(folders.tokenizer)),
         parameters=parameters,
         weight_bytes=stored_bytes,
         tensors=digest(shapes) if shapes and not (packed or model.quantization) else None,

@@ -49,13 +49,13 @@ def expand_sweep(name: str, path: str, notice: Callable[[str], None]) -> dict[st
     last = max(i for i, part in enumerate(Path(path).parts) if _WILDCARD.search(part))
     found: dict[str, str] = {}
     for folder in sorted(map(Path, glob.glob(path)), key=_step_order):  # noqa: PTH207
-        if not folder.is_dir():
+        if folder.is_file():
             continue
         label = re.sub(r"[^\w .+=,()-]", "_", "-".join(folder.parts[first : last + 1]))
         try:
             files.check_whole(folder)
         except (EvalmakeError, OSError) as error:
-            notice(f"Skipping {name}@{label}, which looks half-written: {error}")
+            notice(f"{name}@{label} is skipped, since it is half-written or damaged: {error}")
             continue
         if found.setdefault(f"{name}@{label}", str(folder)) != str(folder):
             raise EvalmakeError(f"two folders that {path} matches would be called {name}@{label}")

@@ -1,122 +1,133 @@
-"""What happens around a run, so that nothing of an earlier one is left looking current."""
+"""What happens before a run, and after it."""
 
 import shutil
-import threading
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from typing import NoReturn
 
-from evalmake.jobs.spec import Spec
+from evalmake.errors import EvalmakeError
 from evalmake.pipeline.drivers import Driver
-from evalmake.pipeline.report_job import retire_report, write_partial_report
+from evalmake.pipeline.jobs import Jobs
+from evalmake.pipeline.orders import Order
+from evalmake.pipeline.outdated import remove_outdated_results, remove_report
 from evalmake.pipeline.run import Run
-from evalmake.receipts import read_receipt, write_receipt
-from evalmake.stages.report.files import ReportFiles, remove
+from evalmake.stages.export.spec import DATASET
+from evalmake.stages.loadtests.spec import LOADTESTS
+from evalmake.stages.lock.spec import LOCK, Locked
+from evalmake.stages.receipts import Receipt, last_result
+from evalmake.stages.report.cells import read_evidence
+from evalmake.stages.report.files import ReportFiles
+from evalmake.stages.report.spec import FIGURES, REPORT
+from evalmake.stages.score.spec import SCORE
+from evalmake.stages.steps import Step
+from evalmake.stages.workspace import Capacity
 from evalmake.system.layout import PLANS
 from evalmake.system.terminal import escape_what_the_locale_lacks, printable, say
 
-_OF_ONE_PART = ("collect", "score", "dataset", "loadtests")  # stages whose failure stops no other
+
+def before_run(jobs: Jobs, driver: Driver, is_preview: bool) -> None:
+    """Take over from earlier runs' jobs, and remove what the config no longer gives."""
+    for folder in jobs.folder.parent.glob("*"):
+        if folder != jobs.folder:
+            shutil.rmtree(folder, ignore_errors=True)
+    for skipped in jobs.run.step(REPORT.name).spec.outline.skipped:
+        say(skipped)
+    if not is_preview:
+        driver.record("running")
+        remove_outdated_results(jobs.run)
 
 
-def before_run(run: Run, log: str) -> None:
-    """Remove the samples and reports that the config no longer gives. They cost no GPU time."""
-    layout = run.layout
-    _record(run, log, "running")
-    shutil.rmtree(layout.failures, ignore_errors=True)
-    for receipt in layout.receipt("score").with_suffix("").glob("*/*.json"):
-        names = receipt.parent.name, receipt.stem
-        job = run.jobs.get(("score", *names))
-        if not (job and job.current):
-            layout.samples(*names).unlink(missing_ok=True)
-            receipt.unlink()
-            with suppress(OSError):
-                layout.samples(*names).parent.rmdir()
-    _retire_exports(run)
-    if not run.jobs["report",].current:
-        retire_report(run.jobs["report",])
-    for job in run.jobs.values():
-        if not job.current and job.stage != "preview":
-            job.drop_other_specs()
+def cannot_begin(run: Run, driver: Driver, error: OSError) -> NoReturn:
+    """End a run that cannot write its own files, and leave nothing that looks like its results."""
+    if not driver.rival():
+        with suppress(OSError):
+            remove_outdated_results(run)
+        driver.record("failed", str(error))
+    say(f"Error: {error}")
+    sys.exit(1)
 
 
-def _retire_exports(run: Run) -> None:
-    layout, files = run.layout, ReportFiles(run.layout.results)
-    for receipt in layout.receipt("dataset").with_suffix("").glob("*/*.json"):
-        job = run.jobs.get(("dataset", receipt.parent.name, receipt.stem))
-        if not (job and job.current):
-            for path in (*read_receipt(receipt).get("files", []), receipt):
-                remove(Path(path))
-    if not all(job.current for job in run.of_stage("loadtests")) or not run.experiment.loadtests:
-        for path in (files.load_tests, files.load_test_logs, layout.receipt("loadtests")):
-            remove(path)
-    if not (run.jobs["lock",].current or run.jobs["lock",].wanted["is_config"]):
-        remove(layout.lock)
-
-
-def after_success(run: Run, log: str) -> None:
-    _record(run, log, "finished")
-    _cancel_timers()
+def after_success(run: Run, driver: Driver) -> None:
+    driver.record("finished")
     if ReportFiles(run.layout.results).text.exists():
         _print_report(run)
-        if verdict := read_receipt(run.layout.receipt("lock")).get("verdict"):
-            print(printable(verdict), flush=True)
-        for table in (
-            path for plan in run.plan_names() for path in PLANS.glob(f"{plan}/*.parquet")
-        ):
-            table.unlink()
+        if (locked := last_result(Locked, run.layout.receipt(LOCK.name))) and locked.verdict:
+            print(printable(locked.verdict), flush=True)
+        for step in (step for step in run.steps.values() if step.stage.is_plan):
+            if (plan := last_result(step.stage.result, step.receipt)) and plan.name:
+                for table in PLANS.glob(f"{plan.name}/*.parquet"):
+                    table.unlink()
 
 
-def after_failure(run: Run, log: str) -> None:
+def after_failure(run: Run, driver: Driver) -> None:
     """Report the cells that did finish, and name the others."""
-    _cancel_timers()
-    layout = run.layout
-    stoppers = [path for path in sorted(layout.failures.rglob("*.txt")) if _stops_all(run, path)]
-    reasons = {(j.names[0], j.names[1]): _reason(run, *j.names) for j in run.of_stage("score")}
-    if stoppers:
-        problem = "\n".join(path.read_text(encoding="utf-8") for path in stoppers)
-        _record(run, log, "failed", problem)
+    if problem := "\n".join(dict.fromkeys(_errors_that_stop_all(run))):
+        driver.record("failed", problem)
         say(f"\n{problem}\n")
         return
-    unscored = (cell for cell in reasons if not layout.samples(*cell).exists())
-    _record(run, log, "failed", "\n".join(f"{m} on {t}: {reasons[m, t]}" for m, t in unscored))
-    for job in run.of_stage("loadtests"):
-        from evalmake.jobs.loadtests import gather
-
-        write_receipt(job.receipt, "", gather(Spec.read(job.spec)))
-    write_partial_report(run.jobs["report",], reasons)
+    driver.record("failed")
+    try:
+        unscored = _write_partial_results(run)
+    except (EvalmakeError, OSError) as error:
+        driver.record("failed", str(error))
+        say(f"Error: {error}")
+        return
+    driver.record("failed", "\n".join(unscored))
     _print_report(run)
 
 
-def _cancel_timers() -> None:
-    """Snakemake's scheduler sets a timer after each job, and Python would wait for the last."""
-    for thread in threading.enumerate():
-        if isinstance(thread, threading.Timer) and "JobScheduler." in repr(thread.function):
-            thread.cancel()
+def _errors_that_stop_all(run: Run) -> Iterator[str]:
+    for step in run.steps.values():
+        receipt = None if step.receipt in run.current else Receipt.read(step.receipt)
+        if receipt and receipt.error and (receipt.is_config_error or step.stage.is_plan):
+            yield receipt.error
 
 
-def _record(run: Run, log: str, state: str, problem: str = "") -> None:
-    Driver.this_process(run.layout.results).record(state, log, problem)
+def _write_partial_results(run: Run) -> list[str]:
+    """Do the steps that a failed job held up. Return what is missing, and why."""
+    from evalmake.pipeline.worker import Worker
+    from evalmake.stages.report.figures import write_figures
+    from evalmake.stages.report.findings import analyse
+    from evalmake.stages.report.outputs import write_report
+
+    for stage in (DATASET, LOADTESTS):
+        if steps := [step for step in run.graph.of_stage(stage) if step.receipt not in run.current]:
+            order = Order.of(run, steps, Capacity())
+            Worker(order, run.layout.log(stage.name)).do(order.steps)
+    spec, reasons = run.step(REPORT.name).spec, {}
+    for step in run.graph.of_stage(SCORE):
+        if not step.receipt.exists():
+            reasons[step.names] = _why_not_done(run, step) or "the run ended before it was scored"
+    remove_report(run)
+    findings = analyse(run.layout, spec.outline, read_evidence(spec, run.results(), reasons))
+    for cell in findings.missing:
+        run.layout.samples(cell.model, cell.task).unlink(missing_ok=True)
+    write_report(findings)
+    if spec.outline.figures:
+        run.layout.receipt(FIGURES.name).unlink(missing_ok=True)
+        write_figures(findings)
+    return [f"{cell.model} on {cell.task}: {cell.reason}" for cell in findings.missing]
+
+
+def _why_not_done(run: Run, step: Step) -> str | None:
+    """Return the error of an earlier step, or what is known of a shard that did not finish."""
+    for earlier in (run.steps[path] for path in step.after):
+        if earlier.stage.is_plan:
+            plan = last_result(earlier.stage.result, earlier.receipt)
+            for marker in plan.markers(step.names) if plan else ():
+                if not marker.exists():
+                    log = marker.with_suffix(".log")
+                    said = log.read_text("utf-8").strip() if log.exists() else "It did not start"
+                    return f"its generate job did not finish, and what it stored is kept. {said}"
+            continue
+        receipt = Receipt.read(earlier.receipt)
+        if reason := receipt.error if receipt else _why_not_done(run, earlier):
+            return reason
+    return None
 
 
 def _print_report(run: Run) -> None:
     text = ReportFiles(run.layout.results).text.read_text(encoding="utf-8")
     escape_what_the_locale_lacks()
     print("\n" + printable(text), flush=True)
-
-
-def _stops_all(run: Run, failure: Path) -> bool:
-    return (
-        failure.relative_to(run.layout.failures).parts[0].removesuffix(".txt") not in _OF_ONE_PART
-    )
-
-
-def _reason(run: Run, model: str, task: str) -> str:
-    cells = [(model, task), *run.verdict_cells(model, task)]
-    for stage, names in (*(("collect", cell) for cell in cells), ("score", cells[0])):
-        if (failure := run.layout.failure(stage, *names)).exists():
-            return "its judge: " * (names != cells[0]) + failure.read_text(encoding="utf-8")
-    for marker in (marker for cell in cells for marker in run.markers(*cell)):
-        if not marker.exists():
-            log = marker.with_suffix(".log")
-            said = log.read_text(encoding="utf-8").strip() if log.exists() else "It did not start"
-            return f"its generate job did not finish, and what it stored is kept. {said}"
-    return "the run ended before it was scored"

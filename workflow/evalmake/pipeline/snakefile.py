@@ -1,105 +1,139 @@
-"""The one place that touches Snakemake's `workflow` object, whose attributes are internal."""
+"""One Snakemake process's run of an experiment: all that the Snakefile calls."""
 
 import atexit
 import gc
-import shlex
+import json
+import shutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn
 
-from evalmake.bundle import PACKAGE
-from evalmake.cluster.local_gpus import SHARE_GPUS
-from evalmake.cluster.requeue import OWN_JOB
-from evalmake.cluster.resources import Machine
+from evalmake.cluster.compat import watch_for_lost_jobs
+from evalmake.config.loading import DEFAULT_FILE, load_config
+from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError
-from evalmake.system.digests import digest
-from evalmake.system.imports import collect_seldom
-from evalmake.system.layout import STATE
+from evalmake.pipeline import compat, hooks
+from evalmake.pipeline.drivers import Driver
+from evalmake.pipeline.jobs import Jobs, Scheduler
+from evalmake.pipeline.run import Run
+from evalmake.stages.export.spec import DATASET
+from evalmake.stages.loadtests.spec import LOADTESTS
+from evalmake.stages.lock.spec import LOCK
+from evalmake.stages.plan.spec import PLAN, PREVIEW
+from evalmake.stages.report.spec import FIGURES, REPORT
+from evalmake.stages.workspace import Capacity
+from evalmake.system.layout import Layout
 from evalmake.system.terminal import say
 
-if TYPE_CHECKING:
-    from evalmake.pipeline.run import Run
+_DRY_RUN = (
+    "A dry run stops at the checkpoint `plan`, which looks the requests up in the store. "
+    "`evalmake plan` says what would be generated, and why."
+)
 
 
-def python_module(workflow: Any, module: str) -> str:
-    """The shell words that run a module of this very package, installed or not."""
-    python, folder = sys.executable, PACKAGE.parent
-    if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
-        python, folder = "python", _package_alone()
-    words = [f"PYTHONPATH={shlex.quote(str(folder))}${{PYTHONPATH:+:$PYTHONPATH}}"]
-    if not workflow.is_main_process:
-        words.append(f"{OWN_JOB}=1")
-    elif machine(workflow).gpus:
-        words.append(f"{SHARE_GPUS}=1")
-    return " ".join(["env", *words, shlex.quote(python), "-P", "-m", module])
+class Invocation:
+    def __init__(self, snakemake: compat.Snakemake, config: dict[str, Any], checkpoints: Any):
+        """Read the config, and work out its steps. A mistake ends the process with a message."""
+        self._snakemake, self._checkpoints = snakemake, checkpoints
+        self._has_explained_dry_run = False
+        try:
+            self._open(config)
+        except EvalmakeError as error:
+            _stop(str(error))
+        scheduler = Scheduler(
+            snakemake.local_cores,
+            self._capacity,
+            snakemake.is_forced,
+            self._wait_for_checkpoint,
+            self._cannot_write,
+        )
+        self.jobs = Jobs(self.run, scheduler)
+        atexit.register(shutil.rmtree, self.jobs.folder.absolute(), ignore_errors=True)
+        atexit.register(gc.freeze)  # Tearing down Snakemake's modules takes most of a second.
+        snakemake.keep_job_details_in_log()
 
+    def all_results(self, wildcards: object) -> list[Path]:
+        """Return the inputs of the rule `all`."""
+        graph = self.run.graph
+        summaries = [s for stage in (REPORT, FIGURES, LOADTESTS) for s in graph.of_stage(stage)]
+        others = self.jobs.outputs_of([*graph.of_stage(DATASET), *graph.of_stage(LOCK)])
+        return [*(step.outputs[0] for step in summaries), *others]
 
-def _package_alone() -> Path:
-    """A folder with this package and none of its neighbours, which would hide an environment's."""
-    link = STATE.absolute() / "package" / digest(str(PACKAGE))[:8] / PACKAGE.name
-    if not link.is_symlink():
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(PACKAGE)
-    return link.parent
+    def scoring_job(self, wildcards: Any) -> list[Path]:
+        """Return the marker of the job that scores a cell, unless its samples are up to date."""
+        return self.jobs.outputs_of([self.run.step("score", wildcards.model, wildcards.task)])
 
+    def on_start(self) -> None:
+        self._driver.log = self._snakemake.log_file()
+        try:
+            rival = self._driver.claim_results()
+        except OSError as error:
+            self._cannot_write(error)
+        if rival and self._snakemake.takes_lock():
+            _stop(
+                f"a run is going on in this folder: process {rival.pid} on {rival.host}. "
+                "`evalmake status` shows its progress. If it has died, run `snakemake --unlock`"
+            )
+        hooks.before_run(self.jobs, self._driver, self._is_preview())
 
-def machine(workflow: Any) -> Machine:
-    """The driver learns of its executor only after the Snakefile is parsed. So ask late."""
-    on_cluster = workflow.non_local_exec or not workflow.is_main_process
-    gpus = None if on_cluster else workflow.global_resources.get("gpu").value
-    return Machine(on_cluster, workflow.resource_settings.cores or 1, gpus)
+    def on_success(self) -> None:
+        compat.cancel_scheduler_timers()
+        if not self._is_preview():
+            hooks.after_success(self.run, self._driver)
 
+    def on_error(self) -> None:
+        compat.cancel_scheduler_timers()
+        if not self._is_preview():
+            hooks.after_failure(self.run, self._driver)
 
-def log_file(workflow: Any) -> str:
-    return str(next(iter(workflow.logger_manager.get_logfile()), ""))
-
-
-def open_run(workflow: Any, config: dict[str, Any]) -> "Run":
-    """Read the config, and work out the run's jobs. A mistake ends the process with a message."""
-    collect_seldom()
-    from snakemake.pathvars import Pathvars
-
-    from evalmake.config.loading import DEFAULT_FILE, load_config
-    from evalmake.config.overrides import read_overrides
-    from evalmake.pipeline.run import Run
-    from evalmake.system.layout import Layout
-
-    settings = workflow.config_settings
-    files, overrides = list(settings.configfiles) or [DEFAULT_FILE], dict(settings.config)
-    if not workflow.modifier.is_main_snakefile() or (
-        config.get("models") and not settings.configfiles and not overrides
-    ):
-        files, overrides = [], config  # As a module, or included after the host's own `configfile`.
-    else:
-        # Each cluster job would load the file again, and die if it were being edited just then.
-        settings.configfiles = []
-    try:
-        if files:
-            overrides = read_overrides(overrides, settings.config_args or ())
+    def _open(self, config: dict[str, Any]) -> None:
+        snakemake = self._snakemake
+        files, overrides = snakemake.config_files(), snakemake.config_overrides()
+        if snakemake.is_module or (config.get("models") and not files and not overrides):
+            files, overrides = [], config  # The host workflow has read the config.
+        else:
+            files = files or [DEFAULT_FILE]
+            snakemake.keep_config_files_from_jobs()
         loaded = load_config(files, overrides)
-        workflow.pathvars.update(Pathvars.from_config({"pathvars": loaded.experiment.pathvars}))
-        layout = Layout(Path(workflow.pathvars.apply("<results>")))
-        _prepare_driver(workflow, layout.results)
-        return Run(loaded, layout, lambda: _slots(workflow), say)
-    except EvalmakeError as error:
-        say(f"Error: {error}")
-        sys.exit(1)
+        layout = Layout(snakemake.results_folder(loaded.experiment.pathvars))
+        if snakemake.machine().gpus == 0:
+            raise EvalmakeError(
+                "no GPU is visible. Check CUDA_VISIBLE_DEVICES, or drop the profile"
+            )
+        if plugin := sys.modules.get("snakemake_executor_plugin_slurm"):
+            watch_for_lost_jobs(plugin)
+        self.run, self._driver = Run(loaded, layout, Pins()), Driver.this_process(layout.results)
+        here = Path.cwd()  # The folder may be moved or copied before `evalmake status` reads these.
+        self._driver.config_files = [
+            str(file.relative_to(here) if file.is_relative_to(here) else file) for file in files
+        ]
+        self._driver.overrides = json.loads(json.dumps(overrides, default=str))
+        try:
+            if self._driver.check_in():
+                say("The last run here was killed. Its lock is lifted, and what it stored is kept.")
+        except OSError as error:
+            self._cannot_write(error)
+
+    def _is_preview(self) -> bool:
+        return self._snakemake.targets() == {PREVIEW.name}
+
+    def _capacity(self) -> Capacity:
+        machine = self._snakemake.machine()
+        side_by_side = self._snakemake.most_cluster_jobs() if machine.on_cluster else machine.gpus
+        return Capacity(side_by_side or 1, machine.on_cluster)
+
+    def _wait_for_checkpoint(self, rule: str) -> None:
+        if self._snakemake.is_dry_run() and rule == PLAN.name and not self._has_explained_dry_run:
+            self._has_explained_dry_run = True
+            atexit.register(say, _DRY_RUN)
+        getattr(self._checkpoints, rule).get()
+
+    def _cannot_write(self, error: OSError) -> NoReturn:
+        if self._snakemake.is_dry_run() or self._is_preview():
+            _stop(str(error))
+        hooks.cannot_begin(self.run, self._driver, error)
 
 
-def _prepare_driver(workflow: Any, results: Path) -> None:
-    from evalmake.cluster.statuses import watch_for_lost_jobs
-    from evalmake.pipeline.drivers import Driver, check_in
-
-    atexit.register(gc.freeze)  # Tearing down Snakemake's modules takes most of a second.
-    if machine(workflow).gpus == 0:
-        raise EvalmakeError("no GPU is visible. Check CUDA_VISIBLE_DEVICES, or drop the profile")
-    if check_in(Driver.this_process(results)):
-        say("The last run here was killed. Its lock is lifted, and what it stored is kept.")
-    if plugin := sys.modules.get("snakemake_executor_plugin_slurm"):
-        watch_for_lost_jobs(plugin)
-
-
-def _slots(workflow: Any) -> dict[str, Any]:
-    here = machine(workflow)
-    side_by_side = workflow.resource_settings.nodes if here.on_cluster else here.gpus
-    return {"side_by_side": side_by_side or 1, "on_cluster": here.on_cluster}
+def _stop(message: str) -> NoReturn:
+    say(f"Error: {message}")
+    sys.exit(1)

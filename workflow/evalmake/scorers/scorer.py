@@ -6,27 +6,10 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from evalmake.scorers.metric import Metric
 from evalmake.system.tables import Row
 
 UNREADABLE = "unreadable-verdict"
-
-
-@dataclass(frozen=True, slots=True)
-class Metric:
-    """How item values make a figure.
-
-    A `rate` or a `mean` is the mean of its column; a rate's values lie between 0 and 1.
-    A `ratio` is the sum of `column` over the sum of `per`, and an `exp_ratio` is e to that power.
-    A `corpus` metric is `score.corpus.FORMULAS[formula]` of the sums of `column.0`, `column.1`...
-    """
-
-    name: str
-    kind: str
-    column: str
-    per: str | None = None
-    formula: str | None = None
-    higher_is_better: bool | None = True  # None if it only describes
-    scorer: str = ""  # the prefix of its scorer's columns and counts
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalmake.receipts import mark
 from evalmake.store import saved_index
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
@@ -17,6 +16,7 @@ from evalmake.store.lines import scan
 from evalmake.store.retractions import drop_spent, retracted
 from evalmake.store.writer import writing_flag
 from evalmake.system.atomic import replacing
+from evalmake.system.file_hashes import Mark, mark
 
 # A killed job leaves its flag behind, but a live one may be suspended for days.
 _ABANDONED_S = 7 * 24 * 3600
@@ -27,7 +27,7 @@ class Segment:
     """Which lines of one segment pruning would keep, and which it would drop."""
 
     path: Path
-    seen: list[int] | None  # its size and time, before it was read
+    seen: Mark  # its size and time, before it was read
     is_open: bool  # a job may still append to it
     kept: list[int] = field(default_factory=list)  # offsets
     dropped: Counter[str] = field(default_factory=Counter)  # by reason

@@ -7,6 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_leases: list[Path] = []
+
+
+def write_only_while_exists(lease: Path) -> None:
+    """Have this process end, rather than replace any more files, once that file is gone."""
+    _leases.append(lease.absolute())
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -18,6 +25,8 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         yield temporary
+        if not all(lease.exists() for lease in _leases):
+            raise SystemExit("A later run has taken over from this job")
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

@@ -20,6 +20,18 @@ _THREADS = 16
 _SETTLED_NS = 2_000_000_000
 
 
+Mark = tuple[int, int] | None
+
+
+def mark(path: Path) -> Mark:
+    """Return enough about a file or folder to tell later that it was rewritten or removed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
 def signature(paths: Iterable[Path]) -> str:
     """Changes whenever one of the files may have. Only the ctime gives away a `cp -p`."""
     return digest([(str(path), _status(path)) for path in paths])
@@ -49,6 +61,12 @@ def hash_files(paths: Sequence[Path]) -> dict[Path, str]:
             with suppress(OSError):  # The memo only saves time.
                 write_text(memos[path], hashes[path])
     return {path: hashes[path] for path in paths}
+
+
+def hash_bytes(content: bytes) -> str:
+    """Return what `hash_files` gives for a file with this content."""
+    chunks = (content[at : at + CHUNK_BYTES] for at in range(0, len(content), CHUNK_BYTES))
+    return hashlib.sha256(b"".join(hashlib.sha256(c).digest() for c in chunks)).hexdigest()
 
 
 def _recall(memo: Path) -> str | None:

@@ -45,33 +45,28 @@ def table_of(receipt: Path) -> Path:
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """The files under `results/`. A job is named by its stage and its model, task or both."""
+    """The files under `results/`. A step is named by its stage and its model, task or both."""
 
     results: Path
+    # Patterns of all the files that are made for one cell.
+    cell_outputs = ("samples/*/*.parquet", "datasets/*/*.*.jsonl", "pfgen/*/*/*")
 
     def _job(self, folder: str, stage: str, names: tuple[str, ...], suffix: str) -> Path:
         *parents, last = (stage, *names)
         return self.results.joinpath(folder, *parents, last + suffix)
 
-    def specs(self, stage: str, *names: str) -> Path:
-        """The folder of what a job has been asked to do, each file named by its recipe."""
-        return self._job("work/specs", stage, names, "")
+    @property
+    def jobs(self) -> Path:
+        """The folder of the running driver's orders to its jobs."""
+        return self.results / "work" / "jobs"
 
     def receipt(self, stage: str, *names: str) -> Path:
-        """What a job did, or why it could not."""
+        """What a step did, or why it could not."""
         return self._job("work", stage, names, ".json")
 
     def table(self, stage: str, *names: str) -> Path:
-        """The rows that a job made."""
+        """The rows that a step made."""
         return table_of(self.receipt(stage, *names))
-
-    @property
-    def failures(self) -> Path:
-        return self.results / "work" / "failures"
-
-    def failure(self, stage: str, *names: str) -> Path:
-        """Why a job of this run exited with an error."""
-        return self._job("work/failures", stage, names, ".txt")
 
     def log(self, stage: str, *names: str) -> Path:
         return self._job("logs", stage, names, ".log")

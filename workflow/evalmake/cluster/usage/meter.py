@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
+from evalmake.bundle import PACKAGE
 from evalmake.cluster.attempts import Attempt
 
 _LAST_READING_S = 1.0
@@ -76,7 +76,7 @@ def metering(attempt: Attempt) -> Iterator[None]:
                 str(os.getpid()),
                 str(attempt.gpus),
             ],
-            cwd=Path(__file__).parents[3],  # so that it finds this very package
+            cwd=PACKAGE.parent,  # so that it finds this very package
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

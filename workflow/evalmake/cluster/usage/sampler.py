@@ -1,4 +1,4 @@
-"""`python -m evalmake.cluster.usage.sampler PID GPUS` prints a line of JSON about its parent each second.
+"""`python -m evalmake.cluster.usage.sampler PID GPUS` prints its parent's usage each second.
 
 It is a process, not a thread, so that it takes no turn at the engine's interpreter, a stuck driver
 stalls nothing, and an engine that forks cannot inherit one of NVML's locks.

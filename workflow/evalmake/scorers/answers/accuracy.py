@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from evalmake.scorers.answers import Graded
 from evalmake.scorers.answers.graders import item_grader
+from evalmake.scorers.metric import Metric
 from evalmake.scorers.samples_metrics import majority, pass_at, pass_sizes
-from evalmake.scorers.scorer import Metric, Scored
+from evalmake.scorers.scorer import Scored
 from evalmake.system.tables import Row
 
 _UNFINISHED = Graded(None, "unfinished-reasoning", "unparsed", 0.0)

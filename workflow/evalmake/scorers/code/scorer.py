@@ -12,8 +12,9 @@ import pyarrow as pa
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.code.sandbox.bubblewrap import Sandbox
 from evalmake.scorers.code.solution import runnable, solution_in
+from evalmake.scorers.metric import Metric
 from evalmake.scorers.samples_metrics import pass_at, pass_sizes
-from evalmake.scorers.scorer import Metric, Scored
+from evalmake.scorers.scorer import Scored
 from evalmake.system.tables import Row
 from evalmake.system.templates import Template, TemplateMistake
 

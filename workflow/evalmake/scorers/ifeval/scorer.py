@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.scorers.ifeval.instructions import CHECKS
-from evalmake.scorers.scorer import Metric, Scored
+from evalmake.scorers.metric import Metric
+from evalmake.scorers.scorer import Scored
 from evalmake.system.tables import Row
 
 _READINGS = ("strict", "loose")

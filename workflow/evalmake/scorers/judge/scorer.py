@@ -10,8 +10,9 @@ import pyarrow as pa
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.answers import after_reasoning
 from evalmake.scorers.judge.reading import VerdictReader
-from evalmake.scorers.scorer import UNREADABLE, Metric, Scored
-from evalmake.stages.rubric.items import judged_id
+from evalmake.scorers.judge.rubric import judged_id
+from evalmake.scorers.metric import Metric
+from evalmake.scorers.scorer import UNREADABLE, Scored
 from evalmake.system.tables import Row, read_table_rows
 
 _YES_OR_NO = {"yes": 1.0, "no": 0.0, "correct": 1.0, "incorrect": 0.0}

@@ -7,7 +7,8 @@ from string import ascii_uppercase
 
 import pyarrow as pa
 
-from evalmake.scorers.scorer import Metric, Scored
+from evalmake.scorers.metric import Metric
+from evalmake.scorers.scorer import Scored
 from evalmake.system.tables import Row
 
 

@@ -12,7 +12,8 @@ from rouge_score.tokenize import tokenize
 
 from evalmake.errors import some
 from evalmake.scorers.free_text import graded, references
-from evalmake.scorers.scorer import Metric, Scored
+from evalmake.scorers.metric import Metric
+from evalmake.scorers.scorer import Scored
 from evalmake.scorers.sentences import sentence_lines
 from evalmake.system.tables import Row
 

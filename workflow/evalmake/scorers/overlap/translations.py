@@ -10,7 +10,8 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.scorers.free_text import graded, references
-from evalmake.scorers.scorer import Metric, Scored
+from evalmake.scorers.metric import Metric
+from evalmake.scorers.scorer import Scored
 from evalmake.system.tables import Row
 
 _SPLIT_AT_SPACES = ("13a", "intl", "none")

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.free_text import graded
+from evalmake.scorers.metric import Metric
 from evalmake.scorers.pfgen.scores import Scores, score_answers
-from evalmake.scorers.scorer import Metric, Scored
+from evalmake.scorers.scorer import Scored
 from evalmake.system.tables import Row
 from evalmake.tasks.pfgen.references import REFERENCES, read_reference, reference_files
 

@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from evalmake.data.files import read_rows
 from evalmake.errors import EvalmakeError, some
-from evalmake.receipts import Receipt
 from evalmake.stages.collect.finish_reasons import finish_reason, reason_notices
+from evalmake.stages.collect.spec import Collected
 from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.render.conversation import conversation
 from evalmake.store.responses import RESPONSES
+from evalmake.system.file_hashes import hash_files
 from evalmake.system.tables import Row, batched, read_batches, read_columns, write_rows
 from evalmake.system.templates import field_name
 
@@ -28,7 +29,7 @@ def collect_external(
     arrangement: Arrangement,
     limited: bool,
     output: Path,
-) -> Receipt:
+) -> Collected:
     """Match responses to items by id. If the task is `limited`, other ids are to be expected."""
     batches = (pa.RecordBatch.from_pylist(rows, _ANSWERS) for rows in batched(_answers(file)))
     answers = pa.Table.from_batches(batches, _ANSWERS).combine_chunks()
@@ -65,7 +66,7 @@ def collect_external(
     write_rows(output, RESPONSES, rows())
     notices = [f"{file} has {unknown}. They were left out"] if extra and not limited else []
     notices += [f"{file}: {notice}" for notice in reason_notices(reasons)]
-    return {"n": min(counts), "kind": "generate", "external": str(file), "notices": notices}
+    return Collected(min(counts), hash_files([file])[file], notices=notices)
 
 
 def _answers(file: Path) -> Iterator[Row]:

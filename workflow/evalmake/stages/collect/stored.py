@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalmake.errors import EvalmakeError, some
-from evalmake.receipts import Receipt, watching
+from evalmake.stages.collect.spec import Collected
+from evalmake.stages.render.spec import Rendered
+from evalmake.stages.workspace import Workspace
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.request_table import read_keys
@@ -24,19 +26,19 @@ _WAITS_S = (0.5, 1, 2, 4, 8, 15)
 
 def collect_stored(
     requests: Path,
+    rendered: Rendered,
     store: Store,
-    identity: str,
-    output: Path,
+    work: Workspace,
     cause: Callable[[list[str]], str | None],
     patient: bool,
-) -> Receipt:
+) -> Collected:
     """Write the responses, or raise, naming the items that have none.
 
     `cause` may know why keys are missing. If it does not, a `patient` reader looks again.
     """
-    keys = read_keys(requests)
+    keys, identity = read_keys(requests), rendered.identity
     for wait_s in (*(_WAITS_S if patient else ()), None):
-        watch = watching([store.retractions(identity)])
+        work.watch([store.retractions(identity)])
         index = Index(store, identity)
         positions = index.find(keys)
         missing = np.flatnonzero(positions < 0)
@@ -51,12 +53,12 @@ def collect_stored(
                 + "; ".join([why, *index.damage])
             )
         time.sleep(wait_s)
-    watch |= watching(index.segments[n] for n in np.unique(index.segment_numbers[positions]))
+    work.watch(index.segments[n] for n in np.unique(index.segment_numbers[positions]))
     makers: Counter[str] = Counter()
     hasher = hashlib.sha256()
-    write_rows(output, RESPONSES, _rows(requests, index, positions, makers, hasher.update))
+    write_rows(work.table, RESPONSES, _rows(requests, index, positions, makers, hasher.update))
     made_by = [json.loads(maker) | {"records": count} for maker, count in makers.items()]
-    return {"watch": watch, "made_by": made_by, "records_digest": hasher.hexdigest()}
+    return Collected(rendered.n, hasher.hexdigest(), rendered, made_by)
 
 
 def _rows(

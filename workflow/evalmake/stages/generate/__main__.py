@@ -1,4 +1,4 @@
-"""`python -m evalmake.stages.generate.__main__ SHARD MARKER LOG` runs one shard."""
+"""`python -m evalmake.stages.generate SHARD MARKER LOG` runs one shard."""
 
 import os
 import sys

@@ -20,6 +20,7 @@ from evalmake.stages.generate.shard_run import ShardRun
 from evalmake.system.atomic import write_json
 from evalmake.system.imports import arrow_without_pandas, collect_seldom
 from evalmake.system.layout import table_of
+from evalmake.system.processes import start_of
 
 _ERRORS_SO_FAR = "EVALMAKE_ERRORS_SO_FAR"
 
@@ -35,6 +36,7 @@ def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
         gpus=shard.gpus,
         host=socket.gethostname(),
         pid=os.getpid(),
+        process_start=start_of(os.getpid()),
         job_id=os.environ.get("SLURM_JOB_ID"),
         weight_bytes=max(member.model.weight_bytes for member in shard.members),
         started=time.time(),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalmake.models.resolved import ResolvedModel
-from evalmake.receipts import Receipt
+from evalmake.stages.render.spec import Rendered
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.request_table import read_keys
@@ -25,7 +25,7 @@ class Cell:
     task: str
     description: ResolvedModel
     table: Path
-    rendered: Receipt
+    rendered: Rendered
     distinct: int = 0
     missing: Rows = field(init=False)  # the rows that the store lacks
     needs: Rows = field(init=False)  # the number, in the run, of each of those rows' key

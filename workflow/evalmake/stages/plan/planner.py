@@ -7,17 +7,17 @@ import numpy as np
 
 from evalmake.cluster.attempts import read_attempts
 from evalmake.cluster.shards import Member
-from evalmake.receipts import Receipt
 from evalmake.stages.plan import costs
 from evalmake.stages.plan.groups import engine_groups
 from evalmake.stages.plan.missing import Cell, count_distinct, find_missing
 from evalmake.stages.plan.packing import Limits, Packed, pack
 from evalmake.stages.plan.reasons import reasons
 from evalmake.stages.plan.shard_files import write_shards
+from evalmake.stages.plan.spec import Plan, PlannedCell, PlannedShard
 from evalmake.store.folder import Store
 
 
-def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path | None) -> Receipt:
+def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path | None) -> Plan:
     """Count what is missing, and pack it. The shards are written only if there is a `folder`."""
     totals = find_missing(cells, Store(store))
     busy = [cell for cell in cells if len(cell.owned)]
@@ -33,37 +33,38 @@ def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path |
     names = [str(number + 1) for number in range(len(packed))]
     if folder and packed:
         names = write_shards(folder, packed, cells, shard_of)
-    return {
-        "requests": totals.requests,
-        "cached": totals.requests - totals.missing,
-        "missing": totals.missing,
-        "shards": len(packed),
-        "prompt_tokens": sum(each.new_tokens for each in packed),
-        "output_tokens": sum(each.output_tokens for each in packed),
-        "damage": totals.damage,
-        "cells": [
-            {
-                "model": cell.model,
-                "task": cell.task,
-                "requests": cell.distinct,
-                "cached": cell.distinct - count_distinct(cell.needs),
-                "missing": count_distinct(cell.needs),
-                "why": reasons(cell),
-                "shards": [names[number] for number in np.unique(shard_of[cell.needs])],
-            }
+    return Plan(
+        requests=totals.requests,
+        cached=totals.requests - totals.missing,
+        missing=totals.missing,
+        shards=len(packed),
+        prompt_tokens=sum(each.new_tokens for each in packed),
+        output_tokens=sum(each.output_tokens for each in packed),
+        errors=[],
+        notices=[f"{each}. What it held is generated again if needed" for each in totals.damage],
+        cells=[
+            PlannedCell(
+                model=cell.model,
+                task=cell.task,
+                requests=cell.distinct,
+                cached=cell.distinct - count_distinct(cell.needs),
+                missing=count_distinct(cell.needs),
+                why=reasons(cell),
+                shards=[names[number] for number in np.unique(shard_of[cell.needs])],
+            )
             for cell in cells
         ],
-        "shard_list": [
-            {
-                "name": name,
-                "models": [member.name for member in each.shard.members],
-                "engine": each.shard.members[0].model.engine,
-                "gpus": each.shard.gpus,
-                "requests": each.shard.requests,
-                "prompt_tokens": each.new_tokens,
-                "output_tokens": each.output_tokens,
-                "seconds": round(each.shard.start_s + each.shard.generate_s),
-            }
+        shard_list=[
+            PlannedShard(
+                name=name,
+                models=[member.name for member in each.shard.members],
+                engine=each.shard.members[0].model.engine,
+                gpus=each.shard.gpus,
+                requests=each.shard.requests,
+                prompt_tokens=each.new_tokens,
+                output_tokens=each.output_tokens,
+                seconds=round(each.shard.start_s + each.shard.generate_s),
+            )
             for name, each in zip(names, packed, strict=True)
         ],
-    }
+    )

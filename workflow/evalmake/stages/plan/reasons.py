@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from evalmake.receipts import Receipt
 from evalmake.stages.plan import history
 from evalmake.stages.plan.missing import Cell
+from evalmake.stages.render.spec import Rendered
 from evalmake.store.requests import DEFAULTS
 from evalmake.system.tables import read_columns
 
@@ -24,7 +24,7 @@ _HASHED = {
 def reasons(cell: Cell) -> list[str]:
     if not len(cell.missing):
         return []
-    partly = len(cell.missing) < cell.rendered["requests"]
+    partly = len(cell.missing) < cell.rendered.requests
     if not (recalled := history.recall(cell.model, cell.task)):
         new = "new task" if history.is_known(cell.model) else "new model"
         return ["not finished by an earlier run" if partly else new]
@@ -33,11 +33,11 @@ def reasons(cell: Cell) -> list[str]:
     missing = read_columns(cell.table, [*history.COLUMNS, "sample"]).take(cell.missing)
     known = pc.is_in(missing["id"], asked["id"])
     same = pc.is_in(missing["tokens_digest"], asked["tokens_digest"])
-    lost = pc.and_(pc.and_(known, same), pc.less(missing["sample"], before["n"]))
+    lost = pc.and_(pc.and_(known, same), pc.less(missing["sample"], before.n))
     if not found and pc.any(lost).as_py():
         found.append("no longer in the store: deleted, damaged or forgotten")
-    if cell.rendered["n"] > before["n"]:
-        found.append(f"n raised from {before['n']} to {cell.rendered['n']}")
+    if cell.rendered.n > before.n:
+        found.append(f"n raised from {before.n} to {cell.rendered.n}")
     for form, rows in (
         ("prompt changed in {:,} item{}", pc.and_not(known, same)),
         ("{:,} new item{}", pc.invert(known)),
@@ -47,20 +47,22 @@ def reasons(cell: Cell) -> list[str]:
     return found
 
 
-def _setting_changes(before: Receipt, now: Receipt) -> Iterator[str]:
-    for name, old, new in _differences(before["parts"], now["parts"], {}):
-        base = "base " * (name == "weights" and "adapter" in now["parts"])
+def _setting_changes(before: Rendered, now: Rendered) -> Iterator[str]:
+    for name, old, new in _differences(before.parts, now.parts, {}):
+        base = "base " * (name == "weights" and "adapter" in now.parts)
         yield base + _HASHED[name] if name in _HASHED else _changed(name, old, new)
-    for name, old, new in _differences(before["decoding"], now["decoding"], DEFAULTS):
+    for name, old, new in _differences(before.decoding, now.decoding, DEFAULTS):
         yield _changed(name, old, new)
-    for name in ("salt", "kind", *["seed"] * ("temperature" in now["decoding"])):
-        if before[name] != now[name]:
-            yield _changed(name, before[name], now[name])
-    if "max_tokens" not in now["decoding"] and before["context"] != now["context"]:
-        yield _changed("context length", before["context"], now["context"])
+    for name in ("salt", "kind", *["seed"] * ("temperature" in now.decoding)):
+        if (old := getattr(before, name)) != (new := getattr(now, name)):
+            yield _changed(name, old, new)
+    if "max_tokens" not in now.decoding and before.context != now.context:
+        yield _changed("context length", before.context, now.context)
 
 
-def _differences(old: Receipt, new: Receipt, defaults: Receipt) -> Iterator[tuple[str, Any, Any]]:
+def _differences(
+    old: dict[str, Any], new: dict[str, Any], defaults: dict[str, Any]
+) -> Iterator[tuple[str, Any, Any]]:
     for name in sorted(old.keys() | new.keys()):
         if old.get(name) != new.get(name):
             yield name, old.get(name, defaults.get(name)), new.get(name, defaults.get(name))

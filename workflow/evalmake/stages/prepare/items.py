@@ -1,6 +1,5 @@
 """Read a task's rows, and write its items."""
 
-import hashlib
 import json
 import re
 from collections import Counter
@@ -16,9 +15,9 @@ from evalmake.config.sources import Source
 from evalmake.config.tasks import ItemSettings
 from evalmake.data.files import Row, read_rows
 from evalmake.errors import ConfigError, EvalmakeError
-from evalmake.receipts import Receipt
 from evalmake.stages.prepare.fewshot import Pool, template_or_field
 from evalmake.stages.prepare.forms import Form
+from evalmake.stages.prepare.spec import Prepared
 from evalmake.system.tables import write_rows
 from evalmake.system.templates import TemplateMistake
 from evalmake.system.user_code import describe, load_function
@@ -48,8 +47,8 @@ def prepare(
     choices_as_text: bool,
     output: Path,
     where: Callable[[str], str],
-) -> Receipt:
-    """Write the items, and return their count, their digest, the examples and the fields' types.
+) -> Prepared:
+    """Write the items, and return the examples, the fields' types and any doubts about the rows.
 
     `files` holds each of the task's sources. `choices_as_text` says that a model is judged on a
     choice's text, not on its letter. `where` gives the place in the config of a key of the task.
@@ -62,10 +61,8 @@ def prepare(
     if not count:
         raise EvalmakeError(f"{maker.label('data')} has no rows")
     shots = list(maker.pool.used) if maker.pool else []
-    maker.hasher.update(json.dumps(shots).encode())
     types = {name: sorted(kinds) for name, kinds in maker.types.items()}
-    found = {"count": count, "digest": maker.hasher.hexdigest(), "shots": shots, "types": types}
-    return found | {"notices": list(maker.doubts(count))}
+    return Prepared(shots, types, list(maker.doubts(count)))
 
 
 class _Items:
@@ -77,7 +74,6 @@ class _Items:
             for column, key in (("group", "group_by"), ("cluster", "cluster"))
             if (source := getattr(task, key))
         }
-        self.hasher = hashlib.sha256()
         self.types: dict[str, set[str]] = {}
         self._last = Row("", {})
         if task.shuffle_choices and not as_text and not self._form.shows_choices:
@@ -110,7 +106,6 @@ class _Items:
                         "too. Ids must differ: mend the data, or set `id` to a template"
                     )
                 item = self._item(name if repeats[name] == 1 else f"{name}-{repeats[name]}", row)
-            self.hasher.update(json.dumps(item).encode())
             self._last = row
             yield item
 

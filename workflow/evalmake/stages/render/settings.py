@@ -1,7 +1,11 @@
 """All that turns items into requests, with the model's overrides applied."""
 
+from pathlib import Path
+
+from evalmake.config.experiment import SharedSettings, prompt_settings, template_file
+from evalmake.config.models import Model
 from evalmake.config.scorers import Kind
-from evalmake.config.tasks import PromptSettings
+from evalmake.config.tasks import Fewshot, PromptSettings, Task
 
 
 class CellSettings(PromptSettings):
@@ -16,3 +20,25 @@ class CellSettings(PromptSettings):
     keep_spaces: bool = False
     window: int | None = None
     pfgen_examples: int | None = None  # set if the prompts are pfgen-bench's
+
+
+def cell_settings(experiment: SharedSettings, model: Model, task: Task) -> CellSettings:
+    """Return the settings that decide a cell's requests."""
+    settings = prompt_settings(model, task).model_dump(mode="json", exclude_none=True)
+    if file := template_file(settings.get("chat_template")):
+        settings["chat_template"] = Path(file).read_text(encoding="utf-8")
+    options, fewshot = task.scorer[0].options, task.fewshot or Fewshot(n=0)
+    return CellSettings(
+        **settings,
+        kind=task.kind,
+        seed=experiment.seed,
+        salt=experiment.salt,
+        system=model.system,
+        shots_as_turns=fewshot.format == "turns",
+        separator=fewshot.separator,
+        delimiter=task.delimiter,
+        letters=task.kind == "likelihood" and options.get("letters", False),
+        keep_spaces=task.kind == "likelihood" and options.get("keep_spaces", False),
+        window=options.get("window") if task.kind == "perplexity" else None,
+        pfgen_examples=fewshot.n if fewshot.order == "pfgen" else None,
+    )

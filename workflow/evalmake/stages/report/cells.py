@@ -1,11 +1,20 @@
 """What a run has to show for each model and task."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from evalmake.receipts import Receipt, read_receipt
-from evalmake.system.layout import Layout
+from evalmake.errors import EvalmakeError
+from evalmake.stages.collect.spec import Collected
+from evalmake.stages.fingerprint.spec import Fingerprint
+from evalmake.stages.loadtests.spec import Gathered
+from evalmake.stages.receipts import last_result
+from evalmake.stages.report.spec import ReportSpec
+from evalmake.stages.score.spec import Scores
+from evalmake.stages.steps import Names
+from evalmake.stages.workspace import Results
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,21 +23,21 @@ class Scored:
     task: str
     values: Path  # a table with a row for each item
     samples: Path
-    scored: Receipt
-    collected: Receipt
+    scored: Scores
+    collected: Collected
 
     @property
     def counts(self) -> dict[str, int]:
-        return {**self.collected.get("counts", {}), **self.scored["counts"]}
+        return self.scored.counts
 
     @property
     def engines(self) -> list[str]:
-        """Each with its version."""
-        return sorted({str(maker.get("engine")) for maker in self.collected.get("made_by", [])})
+        """Return the engines that made the responses, each with its version."""
+        return sorted({str(maker.get("engine")) for maker in self.collected.made_by})
 
     @property
     def unverified(self) -> bool:
-        return bool(self.collected.get("parts", {}).get("unverified"))
+        return bool(self.collected.parts.get("unverified"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,20 +47,36 @@ class Missing:
     reason: str
 
 
-def read_cells(
-    layout: Layout, cells: Sequence[Sequence[str]], reasons: Mapping[tuple[str, str], str]
-) -> tuple[list[Scored], list[Missing]]:
-    """Each of `cells` is a model, a task and the recipe that its score must have been made by.
+@dataclass(slots=True)
+class Evidence:
+    """All that the earlier stages found."""
 
-    Samples are never found by listing folders, where an earlier run may have left some.
-    """
-    scored, missing = [], []
-    for model, task, recipe in cells:
-        receipt = read_receipt(layout.receipt("score", model, task))
-        values, samples = layout.table("score", model, task), layout.samples(model, task)
-        if receipt.get("recipe") == recipe and samples.exists() and values.exists():
-            collected = read_receipt(layout.receipt("collect", model, task))
-            scored.append(Scored(model, task, values, samples, receipt, collected))
-        else:
-            missing.append(Missing(model, task, reasons.get((model, task), "it was not run")))
-    return scored, missing
+    scored: list[Scored] = field(default_factory=list)
+    missing: list[Missing] = field(default_factory=list)
+    models: dict[str, Fingerprint] = field(default_factory=dict)
+    doubts: dict[str, list[str]] = field(default_factory=dict)  # about each task's data
+    load_tests: list[dict[str, Any]] = field(default_factory=list)  # the rows of loadtests.csv
+
+
+def read_evidence(spec: ReportSpec, results: Results, reasons: Mapping[Names, str]) -> Evidence:
+    """Read the cells that were scored as the config now asks. `reasons` may say why one was not."""
+    found = Evidence()
+    for cell in spec.made.cells:
+        model, task = cell.model, cell.task
+        try:
+            scores, collected = results.read(cell.scores), results.read(cell.responses)
+        except EvalmakeError as error:
+            found.missing.append(Missing(model, task, reasons.get((model, task), str(error))))
+            continue
+        samples = results.layout.samples(model, task)
+        found.scored.append(Scored(model, task, cell.scores.table, samples, scores, collected))
+    for name, fingerprint in spec.made.models.items():
+        with suppress(EvalmakeError):  # Its cells are missing.
+            found.models[name] = results.read(fingerprint)
+    for name, prepared in spec.made.tasks.items():
+        with suppress(EvalmakeError):
+            found.doubts[name] = results.read(prepared).doubts
+    # They have rows even if one of them failed.
+    if spec.load_tests and (gathered := last_result(Gathered, spec.load_tests.receipt)):
+        found.load_tests = gathered.rows
+    return found

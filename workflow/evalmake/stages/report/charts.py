@@ -58,7 +58,7 @@ def pass_at_k(findings: Findings) -> Iterator[Chart]:
 
 def lengths(findings: Findings) -> Iterator[Chart]:
     outline = findings.outline
-    generated = [cell for cell in findings.scored if cell.collected.get("kind") == "generate"]
+    generated = [cell for cell in findings.scored if cell.collected.kind == "generate"]
     for task in outline.tasks:
         cells = {cell.model: cell for cell in generated if cell.task == task}
         unit, series = length_unit(list(cells.values())), []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalmake.engines.registry import find_engine
-from evalmake.receipts import Receipt, read_receipt
+from evalmake.models.locate import Place
 from evalmake.stages.report.findings import Findings
 
 LICENSE_COLUMNS = ["kind", "name", "source", "license"]
@@ -35,10 +35,10 @@ def credits(findings: Findings) -> Iterator[Credit]:
     """A licence in the config wins over the one on the model's card."""
     outline = findings.outline
     for name in dict.fromkeys(cell.model for cell in findings.scored):
-        about, found = outline.models[name], _fingerprint(findings, name)
-        places = model_places(findings, name) or [{"path": about["path"] or ""}]
-        source = " on ".join(place["path"] for place in places)
-        license = about["license"] or found.get("license")
+        about, found = outline.models[name], findings.models.get(name)
+        source = " on ".join(place.path for place in model_places(findings, name))
+        source = source or about["path"] or ""
+        license = about["license"] or (found.license if found else None)
         yield Credit("model", name, source, license, about["citation"])
     for name in dict.fromkeys(cell.task for cell in findings.scored):
         about = outline.tasks[name]
@@ -53,16 +53,10 @@ def credits(findings: Findings) -> Iterator[Credit]:
     yield Credit("workflow", "snakemake", "", "MIT", _SNAKEMAKE)
 
 
-def model_places(findings: Findings, model: str) -> list[dict[str, Any]]:
-    """The `path` and `commit` of its adapter, if it has one, and then of its weights."""
-    located = _fingerprint(findings, model).get("located") or {}
-    return [located[part] for part in ("adapter", "weights") if located.get(part)]
-
-
-def _fingerprint(findings: Findings, model: str) -> Receipt:
-    """Answers made elsewhere have none, though an earlier model of their name may have left one."""
-    has_one = findings.outline.models[model]["path"]
-    return read_receipt(findings.layout.receipt("fingerprint", model)) if has_one else {}
+def model_places(findings: Findings, model: str) -> list[Place]:
+    """Return where its adapter is, if it has one, and then its weights."""
+    located = findings.models[model].located if model in findings.models else None
+    return list(filter(None, [located.adapter, located.weights])) if located else []
 
 
 def _data_source(data: dict[str, Any]) -> str:

@@ -58,8 +58,8 @@ def write_every_eval_ever(folder: Path, findings: Findings) -> None:
 
 
 def _model(findings: Findings, cell: Scored) -> Json:
-    own = next(iter(model_places(findings, cell.model)), {})
-    hub = own["path"] if own.get("commit") else None
+    own = next(iter(model_places(findings, cell.model)), None)
+    hub = own.path if own and own.commit else None
     local = bool(cell.engines) and not cell.unverified
     info: Json = {
         "name": cell.model,
@@ -69,8 +69,8 @@ def _model(findings: Findings, cell: Scored) -> Json:
             "model_availability": "unknown",
         },
     }
-    if hub:
-        info["additional_details"]["revision"] = own["commit"]
+    if own and own.commit:
+        info["additional_details"]["revision"] = own.commit
     if len(cell.engines) == 1:
         name, _, version = cell.engines[0].partition(" ")
         info["inference_engine"] = {"name": name, "version": version or "unknown"}
@@ -102,8 +102,10 @@ def _result(outline: Outline, cell: Scored, score: Score) -> Json:
         "metric_config": config,
         "score_details": {"score": found.value, "details": counts, "uncertainty": uncertainty},
     }
-    if decoding := cell.collected.get("decoding"):
-        named = {key: decoding[key] for key in ("top_p", "top_k", "max_tokens") if key in decoding}
+    if decoding := cell.collected.decoding:
+        named: Json = {
+            key: decoding[key] for key in ("top_p", "top_k", "max_tokens") if key in decoding
+        }
         named["temperature"] = decoding.get("temperature", 0.0)
         others = {key: json.dumps(value) for key, value in decoding.items() if key not in named}
         template = {"prompt_template": task["prompt"]} if task["prompt"] else {}

@@ -11,21 +11,21 @@ from evalmake.stages.report.chart import Chart
 from evalmake.stages.report.charts import all_charts
 from evalmake.stages.report.files import FIGURE_FORMATS, ReportFiles, remove
 from evalmake.stages.report.findings import Findings
-from evalmake.stages.report.svg import chart_style, svg_document
+from evalmake.stages.report.svg import svg_document
 from evalmake.stages.report.typeset import markdown_text
 from evalmake.system.atomic import replacing, write_text
 from evalmake.system.digests import digest
 
 
-def write_figures(findings: Findings, code: str) -> list[Path]:
-    """Return the files that were written. `code` is a hash of the code that draws."""
+def write_figures(findings: Findings) -> list[Path]:
+    """Return the files that were written."""
     files = ReportFiles(findings.layout.results)
     remove(files.figures)
     files.figures.mkdir(parents=True)
     charts = _by_file_name(chart for own in all_charts(findings).values() for chart in own)
-    drawn_by, copies = (code, version("vl-convert-python")), dict[str, Path]()
+    converter, copies = version("vl-convert-python"), dict[str, Path]()
     for name, chart in charts.items():
-        key = digest(drawn_by, chart_style(), repr(chart))
+        key = digest(converter, svg_document(chart))
         own = {f"{name}.{suffix}": files.drawn / f"{key}.{suffix}" for suffix in FIGURE_FORMATS}
         if not all(path.exists() for path in own.values()):
             _save(chart, own.values())

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evalmake.receipts import read_receipt
-from evalmake.scorers.scorer import Metric
-from evalmake.stages.report.cells import Missing, Scored, read_cells
+from evalmake.scorers.metric import Metric
+from evalmake.stages.fingerprint.spec import Fingerprint
+from evalmake.stages.report.cells import Evidence, Missing, Scored
 from evalmake.stages.report.chart import Chart
 from evalmake.stages.report.measuring import Measures, measure_cell
 from evalmake.stages.report.outline import Outline
@@ -60,6 +60,9 @@ class Findings:
     outline: Outline
     scored: Sequence[Scored]
     missing: Sequence[Missing]
+    models: Mapping[str, Fingerprint]
+    doubts: Mapping[str, list[str]]  # about each task's data
+    load_tests: Sequence[Mapping[str, Any]]  # the rows of loadtests.csv
     scores: dict[Key, Score] = field(default_factory=dict)  # of every model, and every row
     subjects: dict[Key, dict[str, Score]] = field(default_factory=dict)
     counts: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
@@ -68,17 +71,16 @@ class Findings:
     families: Counter[str] = field(default_factory=Counter)  # how many tests each one has
     bold: set[Key] = field(default_factory=set)
     charts: dict[str, list[Chart]] = field(default_factory=dict)  # kept by `all_charts`
-    load_tests: Sequence[Mapping[str, Any]] = ()  # the rows of loadtests.csv
 
 
-def analyse(layout: Layout, outline: Outline, reasons: Mapping[tuple[str, str], str]) -> Findings:
-    """`reasons` says why cells are missing. One task's item values are held at a time."""
+def analyse(layout: Layout, outline: Outline, found: Evidence) -> Findings:
+    """Work out the statistics, holding one task's item values at a time."""
     arrow_without_pandas()
-    scored, missing = read_cells(layout, outline.cells, reasons)
+    scored = found.scored
     outline = replace(outline, repeated=repeated_seeds(outline, scored))
-    findings = Findings(layout, outline, scored, missing)
-    if outline.has_load_tests:
-        findings.load_tests = read_receipt(layout.receipt("loadtests")).get("rows", [])
+    findings = Findings(
+        layout, outline, scored, found.missing, found.models, found.doubts, found.load_tests
+    )
     with np.errstate(all="ignore"):  # An infinite or empty sum gives an unknown, not a warning.
         for task in outline.tasks:
             _add_task(findings, task, {cell.model: cell for cell in scored if cell.task == task})

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from evalmake.scorers.metric import Metric
 from evalmake.scorers.overlap.corpus import FORMULAS
 from evalmake.scorers.samples_metrics import pass_at
-from evalmake.scorers.scorer import Metric
 from evalmake.stages.report.cells import Scored
 from evalmake.stages.report.task_metrics import pass_size
 from evalmake.stats import measures
@@ -45,9 +44,9 @@ def measure_cell(cell: Scored, metrics: Sequence[Metric]) -> Measures:
     return _measure_table([m for m in metrics if m.formula or m.column in names], table)
 
 
-def measure_values(described: Sequence[Mapping[str, Any]], values: Path) -> Measures:
-    """From a score job's list of metrics, and its table of each item's values."""
-    return _measure_table([Metric(**each) for each in described], read_columns(values))
+def measure_values(metrics: Sequence[Metric], values: Path) -> Measures:
+    """Measure each metric, from a table of each item's values."""
+    return _measure_table(metrics, read_columns(values))
 
 
 def _pass_at(k: int, cell: Scored, scorer: str) -> list[float] | None:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
-from evalmake.scorers.scorer import Metric
+from evalmake.scorers.metric import Metric
 from evalmake.stages.report.findings import Comparison, Score
 
 UNKNOWN = "n/a"

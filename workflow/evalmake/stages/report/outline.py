@@ -6,12 +6,10 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    cells: list[list[str]]  # a model, a task and the recipe of its score
     rows: dict[str, list[str]]  # the tables' rows, each with its model or its seeds
     baseline: str  # a row
     models: dict[str, dict[str, Any]]  # each one's `path`, `citation` and `license`
     tasks: dict[str, dict[str, Any]]  # each one's `data`, `prompt` and `config.tasks.About`
-    has_load_tests: bool
 
     # `config.report.Report`
     title: str

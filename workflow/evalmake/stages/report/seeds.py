@@ -11,7 +11,7 @@ def same_weights(outline: Outline, scored: Sequence[Scored]) -> list[list[str]]:
     """Return each set of models whose weights are identical, in the config's order."""
     digests = {}
     for cell in scored:
-        parts = cell.collected.get("parts", {})
+        parts = cell.collected.parts
         if parts.get("weights") not in (None, "dummy"):
             digests[cell.model] = parts["weights"], parts.get("adapter")
     holders: dict[tuple[str, str | None], list[str]] = {}

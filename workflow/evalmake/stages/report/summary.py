@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from evalmake.scorers.scorer import Metric
+from evalmake.scorers.metric import Metric
 from evalmake.stages.report.findings import Findings, Key, Score
 from evalmake.system.tables import Row
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalmake.scorers.scorer import Metric
+from evalmake.scorers.metric import Metric
 from evalmake.stages.report.cells import Scored
 
 _Key = tuple[str, str]  # a scorer's prefix, and a metric's name without it
@@ -17,9 +17,8 @@ def task_metrics(cells: Sequence[Scored]) -> list[Metric]:
     gives a mean `score` for all of them, and no `accuracy` or pass@K for any.
     """
     found: dict[_Key, Metric] = {}
-    for cell in sorted(cells, key=lambda cell: -len(cell.scored["metrics"])):
-        for described in cell.scored["metrics"]:
-            metric = Metric(**described)
+    for cell in sorted(cells, key=lambda cell: -len(cell.scored.metrics)):
+        for metric in cell.scored.metrics:
             found.setdefault((metric.scorer, metric.name.removeprefix(metric.scorer)), metric)
     scorers = dict.fromkeys(scorer for scorer, _ in found)
     metrics: list[Metric] = []

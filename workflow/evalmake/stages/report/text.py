@@ -18,7 +18,7 @@ _MARKS = {"better": " +", "worse": " -", "": ""}
 
 
 def report_text(findings: Findings) -> str:
-    unscored = [cell for cell in findings.scored if not cell.scored["metrics"]]
+    unscored = [cell for cell in findings.scored if not cell.scored.metrics]
     is_small = len(findings.scores) + len(unscored) <= _MOST_SCORES
     sections = [*_every_score(findings), *_comparisons(findings)] if is_small else _grid(findings)
     if findings.load_tests:
@@ -45,7 +45,7 @@ def _every_score(findings: Findings) -> Iterator[str]:
     rows += [
         (c.model, c.task, "not scored", "", "", c.counts["items"], c.counts["truncated"], "")
         for c in findings.scored
-        if not c.scored["metrics"]
+        if not c.scored.metrics
     ]
     if rows:
         yield text_table(_HEADER, rows)
@@ -72,7 +72,7 @@ def _comparisons(findings: Findings) -> Iterator[str]:
 def _grid(findings: Findings) -> list[str]:
     """Return the models x tasks table, in as many parts as keep it both narrow and short."""
     outline, columns = findings.outline, tables.main_columns(findings)
-    unscored = dict.fromkeys(cell.task for cell in findings.scored if not cell.scored["metrics"])
+    unscored = dict.fromkeys(cell.task for cell in findings.scored if not cell.scored.metrics)
     sections = [f"Not scored: {some(unscored)}. samples/ has the responses."] if unscored else []
     if not columns:
         return sections

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evalmake.errors import suggest
-from evalmake.receipts import read_receipt
 from evalmake.stages.report.cells import Scored
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.seeds import fewer_seeds_notes, identical_weights_notes
@@ -63,7 +62,7 @@ def _of(cell: Scored) -> Iterator[tuple[str, str]]:
             topic, meaning = _COUNTED[kind]
             by = f" (scorer {scorer})" if scorer else ""
             yield topic, f"{count:,} of {counts['samples']:,} samples {meaning}{by}"
-    if collected.get("parts", {}).get("weights") == "dummy":
+    if collected.parts.get("weights") == "dummy":
         yield (
             "Random weights",
             "the weights are random (`dummy_weights`), so the scores mean nothing",
@@ -71,21 +70,22 @@ def _of(cell: Scored) -> Iterator[tuple[str, str]]:
     if cell.unverified:
         text = "it is unverified: a server answered, and its weights could not be checked"
         yield "Unverified servers", text
-    raw_text = (collected.get("mode"), collected.get("kind")) == ("completion", "generate")
-    if raw_text and collected.get("has_chat_template"):
+    rendered = collected.rendered
+    is_raw_text = rendered and (rendered.mode, rendered.kind) == ("completion", "generate")
+    if rendered and is_raw_text and rendered.has_chat_template:
         text = "the model has a chat template, but was given raw text (`mode: completion`)"
         yield "Chat template not used", text
-    makers = collected.get("made_by", [])
+    makers = collected.made_by
     for name in ("engine", "device", "gpus"):
         if len(kinds := sorted({str(maker.get(name)) for maker in makers})) > 1:
             yield _MIXED, f"its responses were not all made alike ({name}: {', '.join(kinds)})"
-    for notice in (*collected.get("notices", []), *cell.scored["notices"]):
+    for notice in (*collected.notices, *cell.scored.notices):
         yield OTHER, notice
 
 
 def _of_task(findings: Findings, task: str) -> Iterator[tuple[str, str]]:
     cells = [cell for cell in findings.scored if cell.task == task]
-    for notice in read_receipt(findings.layout.receipt("prepare", task)).get("notices", []):
+    for notice in findings.doubts.get(task, []):
         yield OTHER, notice
     engines = {tuple(cell.engines) for cell in cells if cell.engines and not cell.unverified}
     if len(engines) > 1:

@@ -3,19 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
-from evalmake.receipts import Receipt
 from evalmake.scorers.likelihood.scorer import LikelihoodScorer, PerplexityScorer
 from evalmake.scorers.scorer import UNREADABLE, Scorer
 from evalmake.stages.score.generations import GenerationScorer
 from evalmake.stages.score.samples import SampleColumns
+from evalmake.stages.score.spec import ScorerSettings, Scores
 from evalmake.system.tables import BATCH_ROWS, Row, read_table_rows, write_batches, write_rows
 
 _ITEM = ["id", "fields", "choices", "continuation", "targets", "group", "cluster"]
@@ -24,13 +22,13 @@ _LABELS = ("id", "group", "cluster")
 
 
 def make_scorer(
-    scorers: Sequence[dict[str, Any]], tags: Sequence[str], n: int, decoding: Row
+    scorers: Sequence[ScorerSettings], tags: Sequence[str], n: int, decoding: Row
 ) -> Scorer:
-    """Each of `scorers` has a `name`, a `title` and `options`. `tags` enclose reasoning."""
+    """`tags` enclose reasoning."""
     first = scorers[0]
-    if first["name"] == "likelihood":
-        return LikelihoodScorer(first["options"].get("letters", False))
-    if first["name"] == "perplexity":
+    if first.name == "likelihood":
+        return LikelihoodScorer(first.options.get("letters", False))
+    if first.name == "perplexity":
         return PerplexityScorer()
     return GenerationScorer(scorers, tags, n, decoding)
 
@@ -42,7 +40,7 @@ def score_cell(
     responses: Path,
     samples: Path,
     values: Path,
-) -> Receipt:
+) -> Scores:
     """Write the samples and each item's metric values, and return the metrics and the counts."""
     columns = SampleColumns(scorer.columns, field_types)
     counts: Counter[str] = Counter()
@@ -67,8 +65,7 @@ def score_cell(
     with closing(scorer):
         write_rows(samples, columns.schema, rows())
     write_batches(values, value_batches[0].schema, value_batches)
-    metrics = [asdict(metric) for metric in scorer.metrics]
-    return {"metrics": metrics, "counts": dict(counts), "notices": list(scorer.notices)}
+    return Scores(list(scorer.metrics), dict(counts), list(scorer.notices))
 
 
 def _batches(items: Path, responses: Path) -> Iterator[list[tuple[Row, list[Row]]]]:

@@ -2,29 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
+from pkgutil import resolve_name
 from statistics import fmean
-from typing import Any
 
 import pyarrow as pa
 
 from evalmake.scorers.answers import after_reasoning
 from evalmake.scorers.answers.graded import TWO_READINGS_RULE
-from evalmake.scorers.scorer import Metric, Scored, TextScorer
+from evalmake.scorers.metric import Metric
+from evalmake.scorers.scorer import Scored, TextScorer
 from evalmake.stages.score.samples import SAMPLES
+from evalmake.stages.score.spec import ScorerSettings
 from evalmake.store.responses import LOGPROBS
 from evalmake.system.tables import Row
 
 # The module of each scorer that is not a grader of short answers.
 _MODULES = {
-    "bbh": "answers.bbh",
-    "bleu": "overlap.scorer",
-    "chrf": "overlap.scorer",
-    "code": "code.scorer",
-    "ifeval": "ifeval.scorer",
-    "judge": "judge.scorer",
-    "pfgen": "pfgen.scorer",
-    "rouge": "overlap.scorer",
+    "bbh": "evalmake.scorers.answers.bbh:make",
+    "bleu": "evalmake.scorers.overlap.scorer:make",
+    "chrf": "evalmake.scorers.overlap.scorer:make",
+    "code": "evalmake.scorers.code.scorer:make",
+    "ifeval": "evalmake.scorers.ifeval.scorer:make",
+    "judge": "evalmake.scorers.judge.scorer:make",
+    "pfgen": "evalmake.scorers.pfgen.scorer:make",
+    "rouge": "evalmake.scorers.overlap.scorer:make",
 }
 _GRADED = {name: SAMPLES[name] for name in ("extracted", "score", "outcome", "rule")}
 
@@ -36,7 +37,7 @@ class GenerationScorer:
     """
 
     def __init__(
-        self, scorers: Sequence[dict[str, Any]], tags: Sequence[str], n: int, decoding: Row
+        self, scorers: Sequence[ScorerSettings], tags: Sequence[str], n: int, decoding: Row
     ) -> None:
         """`n` is the fewest samples that any item has. `decoding` made the responses."""
         self._tags = tags
@@ -47,12 +48,12 @@ class GenerationScorer:
         self._means = ["entropy", "entropy_mass"] if decoding.get("logprobs") else []
         self._scorers: dict[str, TextScorer] = {}
         for scorer in scorers:
-            if scorer["name"] != "none":
-                module = import_module(
-                    f"evalmake.scorers.{_MODULES.get(scorer['name'], 'answers.accuracy')}"
+            if scorer.name != "none":
+                make = resolve_name(
+                    _MODULES.get(scorer.name, "evalmake.scorers.answers.accuracy:make")
                 )
-                prefix = f"{scorer['title']}:" if self._scorers else ""
-                self._scorers[prefix] = module.make(scorer["name"], scorer["options"], n)
+                prefix = f"{scorer.title}:" if self._scorers else ""
+                self._scorers[prefix] = make(scorer.name, scorer.options, n)
 
     @property
     def columns(self) -> dict[str, pa.DataType]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from evalmake.cluster.attempts import Attempt
 from evalmake.engines.registry import is_served
-from evalmake.receipts import read_receipt
+from evalmake.stages.plan.spec import PLAN, Plan
+from evalmake.stages.receipts import last_result
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.numbers import UNKNOWN, Entry, duration
 from evalmake.stages.report.tables import Cell, Table
@@ -30,20 +31,20 @@ def cost_table(attempts: Sequence[Attempt]) -> Table:
 
 def savings(findings: Findings, attempts: Sequence[Attempt]) -> str:
     """In words, or nothing if no model was run."""
-    plan = read_receipt(findings.layout.receipt("plan"))
-    if not plan.get("requests"):
+    plan = last_result(Plan, findings.layout.receipt(PLAN.name))
+    if not (plan and plan.requests):
         return ""
-    cached, requests = plan["cached"], plan["requests"]
+    cached, requests = plan.cached, plan.requests
     text = (
         f"When this run was planned, the store held {cached:,} of its {requests:,} requests "
         f"({cached / requests:.0%})."
     )
     paces = {model: _pace(attempts, model) for model in findings.outline.models}
-    reused = [cell for cell in plan["cells"] if cell["cached"]]
-    if not reused or not all(paces.get(cell["model"]) for cell in reused):
+    reused = [cell for cell in plan.cells if cell.cached]
+    if not reused or not all(paces.get(cell.model) for cell in reused):
         return text
-    share = cached / sum(cell["cached"] for cell in reused)  # Cells may have requests in common.
-    saved_s = share * sum(cell["cached"] * paces[cell["model"]] for cell in reused)
+    share = cached / sum(cell.cached for cell in reused)  # Cells may have requests in common.
+    saved_s = share * sum(cell.cached * paces[cell.model] for cell in reused)
     return f"{text} At the pace measured here, that saved about {duration(saved_s)} of generating."
 
 

@@ -127,7 +127,7 @@ def _read(cell: Scored, surveyed: Survey, rows: Codes) -> dict[int, list[Row]]:
 
 def _take(cell: Scored, rows: Codes) -> Iterator[Row]:
     columns = [*_ITEM, *_SAMPLE]
-    if cell.collected.get("kind") != "likelihood":
+    if cell.collected.kind != "likelihood":
         columns.remove("logprobs")
     start = 0
     for batch in read_batches(cell.samples, columns) if len(rows) else ():

@@ -1,0 +1,21 @@
+"""What a scorer says of each metric that it gives."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """How item values make a figure.
+
+    A `rate` or a `mean` is the mean of its column; a rate's values lie between 0 and 1.
+    A `ratio` is the sum of `column` over the sum of `per`, and an `exp_ratio` is e to that power.
+    A `corpus` metric is `overlap.corpus.FORMULAS[formula]` of the sums of `column.0`, `column.1`...
+    """
+
+    name: str
+    kind: str
+    column: str
+    per: str | None = None
+    formula: str | None = None
+    higher_is_better: bool | None = True  # None if it only describes
+    scorer: str = ""  # the prefix of its scorer's columns and counts

@@ -1,0 +1,56 @@
+"""Gather one cell's responses."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from evalmake.stages.collect.external import collect_external
+from evalmake.stages.collect.spec import Collected, CollectSpec, FromFile, FromStore
+from evalmake.stages.collect.stored import collect_stored
+from evalmake.stages.plan import history
+from evalmake.stages.plan.spec import Plan
+from evalmake.stages.workspace import Workspace, check_unchanged
+from evalmake.store.folder import Store
+from evalmake.system.imports import arrow_without_pandas
+
+
+def run(spec: CollectSpec, work: Workspace) -> Collected:
+    arrow_without_pandas()
+    if isinstance(spec.source, FromFile):
+        collected = _from_file(spec.source, work)
+    else:
+        assert spec.plan
+        collected = _from_store(spec.source, work.read(spec.plan), spec.cache_only, work)
+    work.hand_on([work.table])
+    work.note(collected.notices)
+    return collected
+
+
+def _from_file(source: FromFile, work: Workspace) -> Collected:
+    items, shots = source.items.table, work.read(source.items).shots
+    collected = collect_external(
+        source.file, items, shots, source.arrangement, source.is_limited, work.table
+    )
+    check_unchanged([source.file], source.signature)
+    return collected
+
+
+def _from_store(source: FromStore, plan: Plan, cache_only: bool, work: Workspace) -> Collected:
+    rendered, markers = work.read(source.requests), plan.markers(work.names)
+
+    def cause(keys: Iterable[str]) -> str | None:
+        if cache_only:
+            why = ", ".join(plan.by_names[work.names].why)
+            return f"`cache_only` is set, so nothing was generated: {why}"
+        errors: dict[str, str] = {}
+        for marker in filter(Path.exists, markers):
+            errors |= json.loads(marker.read_bytes())["errors"]
+        if rendered.identity in errors or not errors:
+            return errors.get(rendered.identity)
+        return next((errors[key] for key in keys if key in errors), "their requests failed")
+
+    requests, store = source.requests.table, Store(Path(source.store))
+    collected = collect_stored(requests, rendered, store, work, cause, patient=bool(markers))
+    model, task = work.names
+    history.remember(model, task, requests, rendered)
+    return collected

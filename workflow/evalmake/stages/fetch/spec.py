@@ -1,0 +1,74 @@
+"""What is downloaded."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalmake.config.sources import Source
+from evalmake.data.pins import Pins
+from evalmake.models.locate import Place
+from evalmake.stages.steps import Graph, Input, Stage
+from evalmake.system.digests import digest
+
+_HUB_CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "HOME")
+
+
+@dataclass(frozen=True, slots=True)
+class HubDataset:
+    repo: str
+    names: list[str]
+    split: str
+    commit: str
+
+
+@dataclass(frozen=True, slots=True)
+class UrlFile:
+    url: str
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class PfgenReferences:
+    folder: str | None  # None to download them
+
+
+@dataclass(frozen=True, slots=True)
+class FetchDataSpec:
+    source: HubDataset | UrlFile | PfgenReferences
+
+
+@dataclass(frozen=True, slots=True)
+class FetchModelSpec:
+    place: Place
+    cache: list[str | None]  # the variables that say where the Hub's cache is
+
+
+@dataclass(frozen=True, slots=True)
+class Downloaded:
+    path: Path
+
+
+FETCH_DATA = Stage("fetch_data", FetchDataSpec, Downloaded, "evalmake.stages.fetch.run:fetch_data")
+FETCH_MODEL = Stage(
+    "fetch_model", FetchModelSpec, Downloaded, "evalmake.stages.fetch.run:fetch_model"
+)
+
+
+def add_data_download(graph: Graph, source: Source, pins: Pins) -> Input[Downloaded]:
+    remote: HubDataset | UrlFile = UrlFile(source.url or "", (source.sha256 or "").lower())
+    if source.hub:
+        commit = pins.get("dataset", source.hub, source.revision).commit
+        remote = HubDataset(source.hub, source.name or [], source.split or "", commit)
+    title = re.sub(r"\W+", "-", (source.hub or source.url or "").rpartition("/")[2])[:40]
+    return graph.add(FETCH_DATA, (f"{title}-{digest(repr(remote))[:8]}",), FetchDataSpec(remote))
+
+
+def add_references_download(graph: Graph, folder: str | None) -> Input[Downloaded]:
+    name = f"pfgen-{digest(folder)[:8]}"
+    return graph.add(FETCH_DATA, (name,), FetchDataSpec(PfgenReferences(folder)))
+
+
+def add_model_download(graph: Graph, place: Place) -> Input[Downloaded]:
+    cache = [os.environ.get(variable) for variable in _HUB_CACHE_VARIABLES]
+    return graph.add(FETCH_MODEL, (place.download,), FetchModelSpec(place, cache))

@@ -1,0 +1,1 @@
+"""The fingerprint stage: what a model is, by the content of its files."""

@@ -1,0 +1,68 @@
+"""Make one task's items."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from evalmake.bundle import PACKAGE
+from evalmake.config.lock import check_locked
+from evalmake.data.files import read_rows
+from evalmake.errors import ConfigError
+from evalmake.scorers.code.sandbox.bubblewrap import Sandbox
+from evalmake.stages.prepare.items import prepare
+from evalmake.stages.prepare.spec import Prepared, PrepareSpec, local_files
+from evalmake.stages.workspace import Workspace, check_unchanged
+from evalmake.system.file_hashes import hash_files
+from evalmake.system.imports import arrow_without_pandas
+from evalmake.system.tables import read_table_rows
+from evalmake.system.templates import Template, TemplateMistake
+from evalmake.system.user_code import code_hashes, code_that_ran, function_file
+
+
+def run(spec: PrepareSpec, work: Workspace) -> Prepared:
+    arrow_without_pandas()
+    task, local = spec.task, local_files(spec.task)
+    files = local | {key: work.read(download).path for key, download in spec.downloads.items()}
+    references = work.read(spec.references).path if spec.references else None
+
+    def where(key: str) -> str:
+        return f"{spec.places.get(key, spec.places[''])}: tasks.{work.names[0]}.{key}"
+
+    by_file = hash_files(list(files.values()))
+    hashes = {key: by_file[file] for key, file in files.items()}
+    _check_against_lock(spec, hashes)
+    prepared = prepare(task, files, spec.seed, spec.choices_as_text, work.table, where)
+    if spec.rows_as_examples:  # Every row is one, whatever the `limit`.
+        rows = read_rows(files["data"])
+        prepared = replace(
+            prepared, shots=[(r.fields["question"], r.fields["answer"]) for r in rows]
+        )
+    check_unchanged(list(local.values()), spec.local_files)
+    if task.transform:
+        hashes |= code_hashes({"transform": task.transform}, code_that_ran())
+        # A built-in's code changes with evalmake. The lock still checks the prompts and scores.
+        if not function_file(task.transform).is_relative_to(PACKAGE):
+            _check_against_lock(spec, hashes)
+    _try_scorers(spec, work.table, where)
+    work.hand_on([work.table])
+    if spec.references:
+        work.receipt.handed_on |= work.results.receipt_of(spec.references).handed_on
+    work.note(prepared.doubts)
+    return replace(prepared, files=files, hashes=hashes, references=references)
+
+
+def _check_against_lock(spec: PrepareSpec, hashes: dict[str, str]) -> None:
+    both = [key for key in hashes if key in spec.locked]
+    check_locked({key: spec.locked[key] for key in both}, {key: hashes[key] for key in both})
+
+
+def _try_scorers(spec: PrepareSpec, items: Path, where: Callable[[str], str]) -> None:
+    for key, (source, names) in spec.scorer_templates.items():
+        fields = json.loads(next(read_table_rows(items, ["fields"]))["fields"])
+        try:
+            Template(key, source).text(fields, **dict.fromkeys(names, "text"))
+        except TemplateMistake as error:
+            raise ConfigError(f"{where(key)}: {error.message}") from None
+    if spec.runs_code:
+        Sandbox(timeout_s=10, memory_mb=1024)

@@ -1,0 +1,81 @@
+"""What decides a task's items. Scorers do not, so changing one prepares nothing again."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalmake.config.loading import Config
+from evalmake.config.tasks import ItemSettings
+from evalmake.data.pins import Pins
+from evalmake.errors import EvalmakeError
+from evalmake.stages.fetch.spec import Downloaded, add_data_download, add_references_download
+from evalmake.stages.steps import UNHASHED, Graph, Input, Stage
+from evalmake.system.file_hashes import signature
+
+
+@dataclass(frozen=True, slots=True)
+class PrepareSpec:
+    task: ItemSettings
+    seed: int
+    choices_as_text: bool
+    rows_as_examples: bool  # as in pfgen, where each trial chooses its own from all the rows
+    downloads: dict[str, Input[Downloaded]]  # by the source's key in the config
+    references: Input[Downloaded] | None
+    local_files: str  # their signature
+    locked: dict[str, str]  # the hash of each file, in a run from a lock
+    # Where each key of the task was written.
+    places: dict[str, str] = field(metadata=UNHASHED)
+    # What would otherwise fail only after the answers had been generated.
+    scorer_templates: dict[str, tuple[str, list[str]]] = field(metadata=UNHASHED)
+    runs_code: bool = field(metadata=UNHASHED)
+
+
+@dataclass(frozen=True)
+class Items:
+    """What goes with a table of items."""
+
+    shots: list[tuple[str, str]]  # the prompt and the answer of each worked example
+
+
+@dataclass(frozen=True)
+class Prepared(Items):
+    types: dict[str, list[str]]  # of each field of the rows
+    doubts: list[str]
+    files: dict[str, Path] = field(default_factory=dict)  # by their keys in the config
+    hashes: dict[str, str] = field(default_factory=dict)  # of those files, and of the transform
+    references: Path | None = None
+
+
+PREPARE = Stage("prepare", PrepareSpec, Prepared, "evalmake.stages.prepare.run:run")
+
+
+def local_files(task: ItemSettings) -> dict[str, Path]:
+    return {key: Path(source.file) for key, source in task.sources().items() if source.file}
+
+
+def add_prepare(graph: Graph, config: Config, name: str, pins: Pins) -> Input[Prepared]:
+    experiment, task = config.experiment, config.experiment.tasks[name]
+    try:
+        remote = {key: source for key, source in task.sources().items() if not source.file}
+        downloads = {key: add_data_download(graph, source, pins) for key, source in remote.items()}
+    except EvalmakeError as error:
+        return graph.add_failed(PREPARE, (name,), str(error))
+    scorers = [scorer.name for scorer in task.scorer]
+    settings = task.model_dump(include=set(ItemSettings.model_fields), exclude_none=True)
+    if rows_as_examples := bool(task.fewshot and task.fewshot.order == "pfgen"):
+        del settings["fewshot"]
+    items = ItemSettings.model_validate(settings)
+    places = {".".join(k[2:]): at for k, at in config.places.items() if k[:2] == ("tasks", name)}
+    spec = PrepareSpec(
+        task=items,
+        seed=experiment.seed if task.shuffle_choices else 0,
+        choices_as_text=task.kind == "likelihood" and not task.scorer[0].options.get("letters"),
+        rows_as_examples=rows_as_examples,
+        downloads=downloads,
+        references=add_references_download(graph, task.references) if "pfgen" in scorers else None,
+        local_files=signature(local_files(items).values()),
+        locked=experiment.lock.tasks.get(name, {}) if experiment.lock else {},
+        places={"": config.places[()]} | places,
+        scorer_templates={f"scorer.{k}": v for s in task.scorer for k, v in s.templates().items()},
+        runs_code="code" in scorers,
+    )
+    return graph.add(PREPARE, (name,), spec, process=name if task.transform else "")

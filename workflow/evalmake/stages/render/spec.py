@@ -1,0 +1,49 @@
+"""What decides a cell's requests."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evalmake.config.lock import LockedCell
+from evalmake.config.models import Model
+from evalmake.config.scorers import Kind
+from evalmake.stages.fingerprint.spec import Fingerprint
+from evalmake.stages.prepare.spec import Items
+from evalmake.stages.render.settings import CellSettings
+from evalmake.stages.steps import Graph, Input, Stage
+
+
+@dataclass(frozen=True, slots=True)
+class RenderSpec:
+    model: Input[Fingerprint]
+    items: Input[Items]
+    settings: CellSettings
+    locked: LockedCell | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    """What a report or an explanation needs to know of a table of requests."""
+
+    requests: int
+    requests_digest: str
+    identity: str
+    parts: dict[str, Any]  # of the identity
+    n: int  # samples of each item
+    seed: int
+    salt: str
+    kind: Kind
+    context: int
+    mode: str
+    decoding: dict[str, Any]  # what differs from the defaults of `Decoding`
+    has_chat_template: bool
+
+
+RENDER = Stage(
+    "render", RenderSpec, Rendered, "evalmake.stages.render.run:run", keeps_models_whole=True
+)
+
+
+def add_render(graph: Graph, model: Model, spec: RenderSpec) -> Input[Rendered]:
+    """A model that has code of its own gets a process of its own."""
+    names = (*spec.model.names, *spec.items.names)
+    return graph.add(RENDER, names, spec, process=names[0] if model.trust_remote_code else "")

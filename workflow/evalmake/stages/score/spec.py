@@ -1,0 +1,82 @@
+"""What decides a cell's scores."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalmake.config.experiment import prompt_settings
+from evalmake.config.models import Model
+from evalmake.config.sampling import Reasoning
+from evalmake.config.tasks import Task
+from evalmake.scorers.metric import Metric
+from evalmake.stages.collect.spec import Collected
+from evalmake.stages.prepare.spec import Prepared
+from evalmake.stages.steps import Graph, Input, Stage
+
+
+@dataclass(frozen=True, slots=True)
+class ScorerSettings:
+    name: str
+    title: str  # what it is called in metrics and columns
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Scoring:
+    scorers: list[ScorerSettings]
+    reasoning_tags: tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdicts:
+    responses: Input[Collected]  # the judge's
+    reasoning_tags: tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreSpec:
+    items: Input[Prepared]
+    responses: Input[Collected]
+    scoring: Scoring
+    verdicts: dict[str, Verdicts] = field(default_factory=dict)  # by the scorer's title
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """What goes with the table of each item's values."""
+
+    metrics: list[Metric]
+    counts: dict[str, int]
+    notices: list[str]
+
+
+SCORE = Stage(
+    "score",
+    ScoreSpec,
+    Scores,
+    "evalmake.stages.score.run:run",
+    fails_job=True,
+    follows_shards=True,
+)
+
+
+def reasoning_tags(model: Model, task: Task | None = None) -> tuple[str, str]:
+    tags = model.reasoning or (task.reasoning if task else None) or Reasoning()
+    return tags.open, tags.close
+
+
+def scoring_of(model: Model, task: Task) -> Scoring:
+    added: dict[str, dict[str, Any]] = {"pfgen": {"mode": prompt_settings(model, task).mode}}
+    if task.language:
+        added |= {name: {"language": task.language} for name in ("number", "math", "text")}
+    scorers = [
+        ScorerSettings(s.name, s.title, s.options | added.get(s.name, {})) for s in task.scorer
+    ]
+    return Scoring(scorers, reasoning_tags(model, task))
+
+
+def add_score(graph: Graph, spec: ScoreSpec) -> Input[Scores]:
+    """A user's function gets a new process for each cell, so that no state carries over."""
+    names = spec.responses.names
+    has_own_code = any(":" in scorer.name for scorer in spec.scoring.scorers)
+    process = "/".join(names) if has_own_code else ""
+    return graph.add(SCORE, names, spec, [graph.layout.samples(*names)], process)
