@@ -77,7 +77,7 @@ def warm(works):
 
 def gsm8k():
     ours = Evalmake("gsm8k", {"m": str(checkpoint("8b"))}, gsm8k_task())
-    first, theirs = ours.run(), LmEval("gsm8k", ours.samples("gsm8k"), 256)
+    first, theirs = ours.run("--printshellcmds"), LmEval("gsm8k", ours.samples("gsm8k"), 256)
     cached = "vllm", checkpoint("8b"), "--use_cache", "cache"
     peer = theirs.run(*cached)
     show(
@@ -89,13 +89,13 @@ def gsm8k():
     )
     ours.config["tasks"]["gsm8k"]["scorer"] = "exact"
     theirs.task["metric_list"][0]["ignore_case"] = True
-    again = ours.run()
+    again = ours.run("--printshellcmds")
     show("another scorer", again.wall_s, theirs.run(*cached).wall_s, **stage_seconds(again))
 
 
 def mmlu():
     ours = Evalmake("mmlu", {"m": str(checkpoint("8b"))}, mmlu_task(7))
-    run = ours.run()
+    run = ours.run("--printshellcmds")
     peer = LmEval("mmlu", ours.samples("mmlu")).run("vllm", checkpoint("8b"))
     show("mmlu", run.wall_s, peer.wall_s, **profile(ours, run))
     requests_s = peer.last("Running loglikelihood") - peer.first("Running loglikelihood")
@@ -105,7 +105,7 @@ def mmlu():
 def sweep():
     folders = [checkpoint("1b", n) for n in range(CHECKPOINTS)]
     ours = Evalmake("sweep", {folder.name: str(folder) for folder in folders}, gsm8k_task())
-    run, theirs = ours.run(), LmEval("sweep", ours.samples("gsm8k"), 256)
+    run, theirs = ours.run("--printshellcmds"), LmEval("sweep", ours.samples("gsm8k"), 256)
     each_s = [theirs.run("vllm", folder).wall_s for folder in folders]
     show("sweep", run.wall_s, sum(each_s), **profile(ours, run), lm_eval_runs_s=each_s)
 
@@ -113,7 +113,7 @@ def sweep():
 def lora():
     folders = [adapter("1b", n) for n in range(ADAPTERS)]
     ours = Evalmake("lora", {folder.name: str(folder) for folder in folders}, gsm8k_task())
-    run, theirs = ours.run(), LmEval("lora", ours.samples("gsm8k"), 256)
+    run, theirs = ours.run("--printshellcmds"), LmEval("lora", ours.samples("gsm8k"), 256)
     timed_runs = (
         theirs.run("vllm", checkpoint("1b"), lora_local_path=f) for f in folders[:ADAPTERS_TIMED]
     )
@@ -131,7 +131,10 @@ def cpu():
     subject["mmlu"]["limit"] = 100
     for name, task, max_tokens in (("gsm8k", generation, 64), ("mmlu", subject, None)):
         ours = Evalmake(f"cpu-{name}", model, task)
-        run, theirs = ours.run(), LmEval(f"cpu-{name}", ours.samples(name), max_tokens)
+        run, theirs = (
+            ours.run("--printshellcmds"),
+            LmEval(f"cpu-{name}", ours.samples(name), max_tokens),
+        )
         peer = theirs.run("hf", SMOL, "--device", "cpu", dtype="float32")
         show(f"{name} on a CPU", run.wall_s, peer.wall_s, **profile(ours, run))
 

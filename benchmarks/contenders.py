@@ -16,7 +16,8 @@ from timing import timed
 class Evalmake:
     """A new project, with no store and no remembered hashes."""
 
-    def __init__(self, name, models, tasks, **settings):
+    def __init__(self, name, models, tasks, checkout=CHECKOUT, **settings):
+        self.checkout = checkout
         self.folder = WORK / "evalmake" / name
         shutil.rmtree(self.folder, ignore_errors=True)
         (self.folder / "config").mkdir(parents=True)
@@ -26,8 +27,8 @@ class Evalmake:
         (self.folder / "config/config.yaml").write_text(
             yaml.safe_dump(self.config, sort_keys=False)
         )
-        words = "-s", CHECKOUT / "Snakefile", "--cores", "all", *arguments
-        return timed("snakemake", *words, folder=self.folder)
+        words = "-s", self.checkout / "Snakefile", "--cores", "all", *arguments
+        return timed("snakemake", *words, folder=self.folder, checkout=self.checkout)
 
     def usage(self, column):
         with (self.folder / "results/usage.csv").open() as file:
@@ -40,7 +41,7 @@ class Evalmake:
 
 
 def stage_seconds(run):
-    """Each rule's time from start to finish, summed over its jobs."""
+    """Each rule's time from start to finish, summed over its jobs. It needs `--printshellcmds`."""
     seconds = Counter()
     for at, line in run.lines:
         if begun := re.fullmatch(r"(?:local)?(?:rule|checkpoint) (\w+):", line):

@@ -1,20 +1,22 @@
-"""How the CPU stages grow with the requests, and what a run with nothing to do costs.
+"""What the stages around generation cost, as an experiment grows.
 
-python benchmarks/scale.py [requests] [idle]
+python benchmarks/scale.py [cells] [external] [store] [requests] [idle] [--beside CHECKOUT]
+
+`cells` also runs the evalmake in CHECKOUT, if one is given, on the same 400 cells.
 """
 
 import json
-import sys
+import shutil
+import time
+from argparse import ArgumentParser
+from collections import Counter
 from pathlib import Path
 from statistics import median
-
-from evalmake.receipts import require
 
 from contenders import Evalmake
 from evalmake.store.folder import Store
 from evalmake.store.requests import Generation
 from evalmake.store.writer import SegmentWriter
-from evalmake.system.layout import Layout
 from evalmake.system.tables import read_table_rows
 from inputs import WORK, checkpoint, write_rows
 from timing import timed
@@ -25,7 +27,8 @@ WORKING = "There are 3 boxes of 12, so 3 * 12 = 36 in all. We take 5 away, and 3
 
 def task(name, count, **sampling):
     rows = (
-        {"q": f"{name}: what is {n} plus {n % 97}, in all?", "a": n + n % 97} for n in range(count)
+        {"id": n, "q": f"{name}: what is {n} plus {n % 97}, in all?", "a": n + n % 97}
+        for n in range(count)
     )
     data = write_rows(WORK / f"scale/{name}.jsonl", rows)
     templates = {"prompt": "Question: {{ q }}\nAnswer:", "target": "{{ a }}"}
@@ -40,43 +43,105 @@ def model():
     return {"path": str(checkpoint("tiny")), "engine": "transformers"}
 
 
-def fill_store(project, name, cell):
+def show(work, **figures):
+    rounded = {k: round(v, 2) if isinstance(v, float) else v for k, v in figures.items()}
+    print(json.dumps({"work": work} | rounded), flush=True)
+
+
+def receipts(project):
+    work = project.folder / "results/work"
+    return {(path.relative_to(work).parts[0], path.read_bytes()) for path in work.rglob("*.json")}
+
+
+def sweep(checkpoints):
+    """Return the config of so many checkpoints of one run."""
+    folder = WORK / f"scale/run-{checkpoints}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for step in range(checkpoints):
+        (folder / f"checkpoint-{step}").symlink_to(checkpoint("tiny", step))
+    return {"sft": model() | {"path": f"{folder}/checkpoint-*"}}
+
+
+def cells(beside):
+    """One run fills the store. The timed ones begin with that store and nothing else."""
+    tasks = {f"t{n}": task(f"t{n}", 20, max_tokens=4) for n in range(11)}
+    another, store = tasks.popitem(), str(WORK / "scale/store")
+    shutil.rmtree(store, ignore_errors=True)
+    first = Evalmake("cells-first", sweep(40), tasks, store=store).run()
+    show("400 cells, with generation", lines=len(first.lines))
+    Evalmake("cells-first", sweep(41), tasks | dict([another]), store=store).run("lock")
+
+    small = Evalmake("cells-40", sweep(4), tasks, store=store).run()
+    project = Evalmake("cells-400", sweep(40), tasks, store=store)
+    large = project.run()
+    show("400 cells", cpu_s=large.cpu_s, times_40_cells=large.cpu_s / small.cpu_s)
+
+    def add(what):
+        before, run = receipts(project), project.run()
+        steps = Counter(stage.removesuffix(".json") for stage, _ in receipts(project) - before)
+        show(f"adding {what}", cpu_s=run.cpu_s, steps=dict(sorted(steps.items())))
+
+    (WORK / "scale/run-40/checkpoint-40").symlink_to(checkpoint("tiny", 40))
+    add("a checkpoint")
+    project.config["tasks"] = tasks | dict([another])
+    add("a task")
+    if beside:
+        peer = Evalmake("cells-peer", sweep(40), tasks, beside.absolute(), store=store).run()
+        share = large.cpu_s / peer.cpu_s
+        show(f"400 cells in {beside}", cpu_s=peer.cpu_s, lines=len(peer.lines), our_share=share)
+
+
+def external():
+    def cost(models, tasks):
+        ids = [{"id": n, "response": f"{WORKING}The answer is {n}."} for n in range(20)]
+        answers = {"responses": write_rows(WORK / "scale/answers.jsonl", ids)}
+        asked = {f"t{n}": task(f"t{n}", 20) for n in range(tasks)}
+        return Evalmake("external", {f"m{n}": answers for n in range(models)}, asked).run().cpu_s
+
+    one, many = cost(1, 1), cost(20, 10)
+    show("20 models with `responses` on 10 tasks", cpu_s=many, times_one_cell=many / one)
+
+
+def add_records(store, identity, keys):
     """Stand in for the GPU with made-up records, which are not what is timed."""
-    layout = Layout(project.folder / "results")
-    identity = require(layout.receipt("requests", name, cell))["identity"]
-    writer = SegmentWriter(Store(project.folder / ".evalmake/store"), identity, {})
-    for number, row in enumerate(read_table_rows(layout.table("requests", name, cell), ["key"])):
+    writer = SegmentWriter(Store(store), identity, {})
+    for number, key in enumerate(keys):
         text = f"{WORKING}The answer is {number}."
-        writer.append(
-            Generation(row["key"].decode(), text, [*range(100)], "stop"), {"engine": "none"}
-        )
+        writer.append(Generation(key, text, [*range(100)], "stop"), {"engine": "none"})
     writer.close()
 
 
-def job(project, stage, *names):
-    specs = Layout(project.folder / "results").specs(stage, *names).glob("*.json")
-    spec = max(specs, key=lambda path: path.stat().st_mtime)
-    run = timed("evalmake.jobs", spec, "job.log", folder=project.folder)
-    return {"cpu_s": round(run.cpu_s, 1), "peak_mb": round(run.peak_mb)}
+def store():
+    """The results are deleted before each run, and the store is kept."""
+    project = Evalmake("store", {"m": model()}, {"t": task("t", 100, max_tokens=4)})
+    project.run()
+
+    def again():
+        shutil.rmtree(project.folder / "results")
+        return project.run().cpu_s
+
+    alone, folder = median(again() for _ in range(3)), project.folder / ".evalmake/store"
+    (identity,) = Store(folder).identities()
+    add_records(folder, identity, (f"{number:032x}" for number in range(1_000_000)))
+    time.sleep(3)  # A file that was written just now is read again, whatever the index says.
+    first, later = again(), median(again() for _ in range(3))
+    show("100 records beside a million", first_run=first / alone, later_runs=later / alone)
 
 
 def requests():
     for count in (100_000, 1_000_000):
         asked = task(f"n{count}", count // SAMPLES, temperature=1.0, n=SAMPLES)
         project = Evalmake(f"scale-{count}", {"m": model()}, {"t": asked})
-        planned = project.run("results/work/plan.json")
-        found = {
-            "up to the plan": {"cpu_s": round(planned.cpu_s, 1), "peak_mb": round(planned.peak_mb)}
-        }
-        found["plan"] = job(project, "plan")
-        fill_store(project, "m", "t")
-        project.run("results/work/plan.json")
-        project.run("--dry-run")  # It writes the specs of the later jobs.
-        found |= {stage: job(project, stage, "m", "t") for stage in ("collect", "score")}
-        project.run("--dry-run")
-        found["report"] = job(project, "report")
-        found["page_mb"] = (project.folder / "results/report.html").stat().st_size / 1e6
-        print(json.dumps({"requests": count} | found), flush=True)
+        runs = {"up to the plan": project.run("plan")}
+        work = project.folder / "results/work"
+        identity = json.loads((work / "render/m/t.json").read_bytes())["result"]["identity"]
+        rows = read_table_rows(work / "render/m/t.parquet", ["key"])
+        add_records(project.folder / ".evalmake/store", identity, (r["key"].decode() for r in rows))
+        runs["from the plan on"] = project.run()
+        for part, run in runs.items():
+            show(f"{count:,} requests, {part}", cpu_s=run.cpu_s, peak_mb=round(run.peak_mb))
+        show("its page", mb=(project.folder / "results/report.html").stat().st_size / 1e6)
 
 
 def idle():
@@ -89,10 +154,14 @@ def idle():
     pairs = [(project.run(), timed("snakemake", "--cores", "all", folder=empty)) for _ in range(7)]
     assert all(ours.first("Nothing to be done") for ours, _ in pairs)
     ours_s, empty_s = (median(run.wall_s for run in runs) for runs in zip(*pairs, strict=True))
-    print(json.dumps({"ratio": round(ours_s / empty_s, 2), "idle_s": ours_s, "empty_s": empty_s}))
+    show("nothing to do", wall_s=ours_s, times_an_empty_workflow=ours_s / empty_s)
 
 
 if __name__ == "__main__":
-    for work in (requests, idle):
-        if work.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            work()
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("works", nargs="*")
+    parser.add_argument("--beside", type=Path)
+    chosen = parser.parse_args()
+    for work in (cells, external, store, requests, idle):
+        if work.__name__ in chosen.works or not chosen.works:
+            work(chosen.beside) if work is cells else work()

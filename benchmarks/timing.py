@@ -26,9 +26,9 @@ class Timed:
         return next(at for at, line in reversed(self.lines) if text in line)
 
 
-def timed(module, *arguments, folder):
+def timed(module, *arguments, folder, checkout=CHECKOUT):
     paths = [
-        str(CHECKOUT / "workflow"),
+        str(checkout / "workflow"),
         str(CHECKOUT),
         *filter(None, [os.environ.get("PYTHONPATH")]),
     ]

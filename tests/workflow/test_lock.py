@@ -88,3 +88,16 @@ def test_the_first_releases_store_and_lock_still_give_their_tables(tiny, tmp_pat
     assert REPRODUCED in run.stdout
     expected = (fixture / "summary.csv").read_text().splitlines()
     assert (reviewer / "results/summary.csv").read_text().splitlines() == expected
+
+
+@pytest.mark.parametrize("code", ["evalmake/tasks/bbh_rows.py", "bbh_rows.py"])
+def test_the_first_releases_project_runs_its_lock_with_a_built_ins_code(code, tiny, tmp_path):
+    old = Project(shutil.copytree(CHECKOUT / "tests/fixtures/project_1", tmp_path / "old"), tiny)
+    (old / "bbh_rows.txt").rename(old / "bbh_rows.py")  # The suffix keeps formatters from it.
+    lock = (old / "lock.yaml").read_text()
+    assert "evalmake/tasks/bbh_rows.py" in lock
+    (old / "lock.yaml").write_text(lock.replace("evalmake/tasks/bbh_rows.py", code))
+    old.config, old.env["CUDA_VISIBLE_DEVICES"] = None, "0"
+    profile = "--profile", "profiles/local-gpu"
+    run = old.call([old.python, "-m", "snakemake", *profile, "--configfile", "lock.yaml"])
+    assert REPRODUCED in run.stdout and old.value("m", "bbh") == 0.5

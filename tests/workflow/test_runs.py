@@ -74,6 +74,7 @@ def test_a_dry_run_changes_no_result_and_says_how_to_see_what_would_be_generated
     dry = done.run("--dry-run")
     assert "`evalmake plan` says what would be generated" in dry.stderr and "render" in dry.stdout
     assert not dry.redone and done.table()
+    assert "in a good condition" in done.run("--lint").output
 
 
 def test_a_dropped_models_files_go_even_if_its_receipts_are_gone(answered):

@@ -1,18 +1,8 @@
 from evalmake.cluster.resources import cores, memory_mb, runtime_min
-from evalmake.engines.registry import engine_info
 from evalmake.system.layout import SERVED, load_marker, shard_file, shard_log, shard_marker
-from evalmake.cluster.shards import Shard
 
 GENERATE = python_module(SNAKEMAKE, "evalmake.stages.generate")
 LOADTEST = python_module(SNAKEMAKE, "evalmake.stages.loadtests.measure")
-
-
-def environment_of(shard):
-    return str(engine_info(shard.members[0].model.engine).conda_environment)
-
-
-def shard_of(w):
-    return Shard.read(shard_file(w.plan, w.shard))
 
 
 rule generate:

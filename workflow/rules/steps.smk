@@ -1,23 +1,8 @@
 # The stages that need no GPU. A job does many steps: all those of its stage that are out of date,
 # or a share of them. Its order lists them, and its other inputs are the jobs that they wait for.
-from evalmake.cluster.resources import on_cpu_partition
-
 JOBS = RUN.jobs
 LAYOUT = RUN.run.layout
 WORKER = python_module(SNAKEMAKE, "evalmake.pipeline.worker")
-
-
-def order_of(job):
-    return lambda wildcards: JOBS.order(job.format(**wildcards))
-
-
-def jobs_before(job):
-    return lambda wildcards: JOBS.before(job.format(**wildcards))
-
-
-def on_any_cpu(wildcards, resources, threads):
-    """The worker, sent to Slurm if the profile gives the rule a `cpu_partition`."""
-    return f"{on_cpu_partition(resources, threads)} {WORKER}"
 
 
 rule fetch_data:
