@@ -64,7 +64,7 @@ class EngineProcess:
         raise EvalmakeError("an engine's process keeps the adapter that it started with")
 
     def run(self, requests: Iterable[Request | None]) -> Iterator[Event]:
-        """Send all that the stream has ready, so the caller bounds it, and then await an answer."""
+        """Send every request that is ready, and yield the answers. The caller limits how many."""
         stream, in_flight, ended = iter(requests), 0, False
         while in_flight or not ended:
             ready, ended = take_ready(stream, _SENT_AT_ONCE)

@@ -49,7 +49,7 @@ class Result:
 
 
 class Model:
-    """A model whose engine starts on the first miss, and stays until `close` or the `with` ends."""
+    """A model to generate with. Its engine starts when first needed, and runs until `close`."""
 
     def __init__(
         self, model: ModelSpec, *, config: str | os.PathLike[str] | None = None, **settings: Any
@@ -227,6 +227,7 @@ def generate(
 def _split(
     shared: SharedSettings, settings: Mapping[str, Any]
 ) -> tuple[SharedSettings, dict[str, Any]]:
+    """Apply the keywords that are shared settings, and return those with the other keywords."""
     top = {k: os.fspath(v) if k == "store" else v for k, v in settings.items() if k in _SHARED}
     checked = validated(SharedSettings, top, "evalmake.generate")
     changed = shared.model_copy(update={key: getattr(checked, key) for key in top})

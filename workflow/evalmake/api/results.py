@@ -24,7 +24,7 @@ class Results:
     loadtests: pd.DataFrame
 
     def samples(self, model: str | None = None, task: str | None = None) -> pd.DataFrame:
-        """The samples of one model, one task, both or all, with the columns `model` and `task`."""
+        """Return the samples of a model, a task, both or all, with `model` and `task` columns."""
         cells = {
             (p.parent.name, p.stem): p for p in sorted(self.folder.glob("samples/*/*.parquet"))
         }

@@ -104,7 +104,7 @@ def _prune(store: Store, args: Namespace) -> int:
 
 
 def _wanted(store: Store, args: Namespace) -> dict[str, Container[bytes]]:
-    """The keys to keep, for each model that is not kept whole."""
+    """Return the keys to keep, for each model that is not kept whole."""
     identities = store.identities()
     wanted: dict[str, set[bytes]] = {}
     if args.unused:

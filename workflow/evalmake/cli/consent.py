@@ -10,6 +10,7 @@ def add_yes_argument(parser: _ActionsContainer) -> None:
 
 
 def require_consent(args: Namespace, question: str) -> None:
+    """Ask a question, and raise unless the answer is yes or `--yes` was given."""
     if args.yes:
         return
     try:

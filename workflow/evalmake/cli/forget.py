@@ -1,4 +1,4 @@
-"""`evalmake forget` voids the stored results of a model or a task, so they are generated again."""
+"""`evalmake forget` marks stored results as invalid, so that the next run generates them again."""
 
 import shutil
 from argparse import ArgumentParser, Namespace

@@ -23,6 +23,8 @@ from evalmake.store.request_table import read_keys
 
 @dataclass(frozen=True, slots=True)
 class Preview:
+    """A config's steps and its plan, after the CPU stages have run and before any generation."""
+
     run: Run
     plan: Plan
 

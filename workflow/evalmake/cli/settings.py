@@ -32,7 +32,7 @@ def open_run(args: Namespace) -> "Run":
 
 
 def results_layout(args: Namespace) -> Layout:
-    """It needs only `pathvars` of the config, and so works with no config at all."""
+    """Return where the results are. It reads only `pathvars`, so it works without a config."""
     return layout_of(load_shared_settings(args.configfile))
 
 

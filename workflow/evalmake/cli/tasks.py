@@ -31,7 +31,7 @@ def _origin(path: Path) -> str:
 
 
 def _description(path: Path) -> str:
-    """One broken file does not hide the others."""
+    """Return a task's description, or its error, so that one broken file hides no others."""
     try:
         return " ".join(str(read_yaml(path).values.get("description") or "").split())
     except ConfigError as error:

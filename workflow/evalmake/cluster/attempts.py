@@ -18,6 +18,8 @@ _CLOCK_LOCK = threading.RLock()  # A thread saves an attempt while another works
 
 @dataclass(slots=True)
 class Attempt:
+    """The progress, timings and resource use of one try at running a shard."""
+
     id: str
     plan: str
     shard: str
@@ -58,7 +60,7 @@ class Attempt:
 
     @property
     def outcome(self) -> str:
-        """Its state, or "killed" if it ended with no chance to say so."""
+        """Return the state, or "killed" if the process ended without recording one."""
         if self.state not in RUNNING:
             return self.state
         if self.host == socket.gethostname():
@@ -85,7 +87,7 @@ class Attempt:
 
 
 def read_attempts() -> list[Attempt]:
-    """Every attempt made in this working directory, oldest first."""
+    """Return every attempt made in this working directory, oldest first."""
     known, attempts = {each.name for each in fields(Attempt)}, []
     for path in ATTEMPTS.glob("*.json"):
         try:

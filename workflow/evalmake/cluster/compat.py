@@ -22,13 +22,16 @@ _MOST_BACKOFF = 6  # times the first pause between polls. Its own limit is three
 
 
 class Verdicts:
-    """A doubtful state is final when two polls in a row have seen it."""
+    """Decides how jobs in a doubtful state ended, once two polls in a row have seen them so."""
 
     def __init__(self) -> None:
         self._doubted: set[str] = set()
 
     def settle(self, states: Mapping[str, str], outputs: Mapping[str, list[str]]) -> dict[str, str]:
-        """`outputs` has the jobs that are waited for, each with the files that it must make."""
+        """Return the states, with each doubtful one replaced by PENDING, COMPLETED or FAILED.
+
+        `outputs` has the jobs that are waited for, each with the files that it must make.
+        """
         doubted = {job for job in outputs if states.get(job) in _DOUBTFUL}
         settled = dict(states) | dict.fromkeys(doubted, "PENDING")
         for job in doubted & self._doubted:

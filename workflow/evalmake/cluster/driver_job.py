@@ -16,6 +16,8 @@ from evalmake.system.layout import SUBMITTED
 
 @dataclass(frozen=True, slots=True)
 class Submission:
+    """The Slurm job that `evalmake submit` started for this folder."""
+
     job_id: str
     log: str
     time: float
@@ -38,7 +40,10 @@ class Submission:
 
 
 class DriverJob(submitit.helpers.Checkpointable):  # type: ignore[misc]
-    """It has no state of its own: a new driver finds the store, and the jobs still in the queue."""
+    """Runs Snakemake inside a Slurm job, and records its exit code.
+
+    A requeue saves no state: the new driver finds the store, and the jobs still in the queue.
+    """
 
     def __call__(self, command: list[str]) -> None:
         job_id = os.environ["SLURM_JOB_ID"]

@@ -1,4 +1,4 @@
-"""Generate jobs that outlived the driver that started them."""
+"""Find the generate jobs that outlived the driver that started them."""
 
 from evalmake.cluster.attempts import RUNNING, read_attempts
 from evalmake.cluster.queue import has_slurm, queued_jobs
@@ -7,7 +7,7 @@ from evalmake.system.layout import PLANS, shard_file
 
 
 def live_shards(on_cluster: bool) -> dict[tuple[str, str], str]:
-    """This folder's shards that are queued or running, by plan and name, each with its job."""
+    """Return the job of each of this folder's queued or running shards, by plan and name."""
     if not any(PLANS.glob("*/*.parquet")):
         return {}
     jobs = None

@@ -20,6 +20,7 @@ class QueuedJob:
 
 
 def slurm(*command: str) -> str:
+    """Run a Slurm command, and return what it prints."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -34,7 +35,7 @@ def has_slurm() -> bool:
 
 
 def queued_jobs() -> dict[str, QueuedJob]:
-    """This user's jobs that are waiting, running or ending, by id."""
+    """Return this user's jobs that are waiting, running or ending, by id."""
     jobs = {}
     for line in slurm("squeue", "--me", "--noheader", "--format=%i|%T|%r|%k").splitlines():
         if line.count("|") >= 3:
@@ -45,6 +46,6 @@ def queued_jobs() -> dict[str, QueuedJob]:
 
 
 def is_being_preempted(job_id: str) -> bool:
-    """Whether it is in its grace time. A job that was cancelled has no time of preemption."""
+    """Return whether a job is in the grace time of a preemption, as opposed to cancelled."""
     shown = slurm("scontrol", "show", "job", job_id)
     return "JobState=RUNNING" in shown and bool(re.search(r"\bPreemptTime=\d", shown))

@@ -1,4 +1,4 @@
-"""A generate job's answer to a time limit or a preemption: go to the back of the queue."""
+"""Put a generate job back in Slurm's queue when it nears its time limit or is preempted."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ WARNING = signal.SIGURG
 
 
 class Requeuer:
-    """A requeue keeps the job's id and uses no retry, so it is only for a job that progresses."""
+    """Requeues this job, but only if it has made progress, since a requeue uses up no retry."""
 
     def __init__(self, has_progressed: Callable[[], bool]) -> None:
         self._job_id = os.environ.get("SLURM_JOB_ID") if OWN_JOB in os.environ else None
@@ -25,13 +25,19 @@ class Requeuer:
             signal.signal(WARNING, self._warn)
 
     def heed_warning(self) -> None:
-        """Slurm answers with TERM, on which the job flushes. If it refuses, the work goes on."""
+        """Requeue the job if Slurm has warned of the time limit.
+
+        Slurm then sends TERM, on which the job flushes. If it refuses, the work goes on.
+        """
         if self._warned and self._has_progressed():
             self._warned = False
             self._requeue("the time limit is near")
 
     def after_termination(self) -> None:
-        """A partition that cancels what it preempts still lets a job requeue in its grace time."""
+        """Requeue the job if the TERM that it got came from a preemption.
+
+        A partition that cancels what it preempts still lets a job requeue in its grace time.
+        """
         with suppress(EvalmakeError):
             if self._job_id and self._has_progressed() and is_being_preempted(self._job_id):
                 self._requeue("it is preempted")

@@ -17,6 +17,8 @@ _TIME_MARGIN = 2
 
 @dataclass(frozen=True, slots=True)
 class Machine:
+    """Where the jobs run, which decides how many threads a shard gets."""
+
     on_cluster: bool
     cores: int
     gpus: int | None  # that local jobs share out, if they run side by side
@@ -32,21 +34,24 @@ def cores(shard: Shard) -> int:
 
 
 def memory_mb(shard: Shard, attempt: int) -> int:
-    """Weights pass through host memory as they load. Each retry asks for as much again."""
+    """Return the host memory to ask for.
+
+    Weights pass through host memory as they load. Each retry asks for as much again.
+    """
     weights = max(member.model.weight_bytes for member in shard.members)
     prompts = min(shard.tokens, _MOST_QUEUED_TOKENS) * _BYTES_PER_TOKEN
     return attempt * (_ENGINE_MB * shard.gpus + math.ceil((weights + prompts) / 1e6))
 
 
 def runtime_min(shard: Shard, attempt: int) -> int:
-    """Each retry asks for twice as long, up to `shards.time_limit_min`."""
+    """Return the minutes to ask for. Each retry doubles them, up to `shards.time_limit_min`."""
     expected = (shard.start_s + shard.generate_s) / 60
     first = _SPARE_MIN + math.ceil(_TIME_MARGIN * expected)
     return int(min(first * 2 ** (attempt - 1), shard.time_limit_min))
 
 
 def on_cpu_partition(resources: Any, threads: int) -> str:
-    """The words that send a CPU stage to Slurm, if its rule is given a `cpu_partition`."""
+    """Return the `srun` prefix for a rule that has a `cpu_partition`, or else nothing."""
     if not resources.get("cpu_partition"):
         return ""
     options = {

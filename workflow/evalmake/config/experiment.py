@@ -53,7 +53,7 @@ class Experiment(SharedSettings):
 
 
 def prompt_settings(model: Model, task: Task) -> PromptSettings:
-    """A task's settings as they apply to one model, whose own win."""
+    """Return a task's settings merged with a model's. The model's win."""
     return PromptSettings(
         mode=model.mode or task.mode or ("chat" if task.messages else "completion"),
         chat_template=model.chat_template or task.chat_template,
@@ -70,6 +70,6 @@ def responses_file(model: Model, task: str) -> str:
 
 
 def template_file(chat_template: str | None) -> str | None:
-    """A chat template is given as its text or, if it has no Jinja in it, as a file's path."""
+    """Return the path that `chat_template` names, or None if it is unset or Jinja text."""
     inline = chat_template is None or "{{" in chat_template or "{%" in chat_template
     return None if inline else chat_template

@@ -35,6 +35,7 @@ class Lock(Section):
 
 
 def differing(locked: Mapping[str, Any], found: Mapping[str, Any]) -> list[str]:
+    """Return the names whose values differ between the two mappings."""
     return [name for name in {**locked, **found} if locked.get(name) != found.get(name)]
 
 

@@ -15,7 +15,7 @@ _NAME = re.compile(r"\w[\w .+@=,()%&-]{0,99}")
 
 
 def mistake(key: str, message: str) -> PydanticCustomError:
-    """An error about one key of the section that is being checked."""
+    """Return an error about one key of the section that is being checked."""
     return PydanticCustomError("mistake", "{message}", {"key": key, "message": message})
 
 

@@ -48,5 +48,5 @@ class Source(Section):
         return self
 
     def reading(self) -> dict[str, Any]:
-        """The options of `read_rows`."""
+        """Return the options of `read_rows`."""
         return self.model_dump(include=set(READING), exclude_none=True)

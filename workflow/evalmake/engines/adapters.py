@@ -1,4 +1,4 @@
-"""The error that both engines give for an adapter that does not fit its base."""
+"""Refuse an adapter that does not fit its base model."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,10 @@ from evalmake.errors import EvalmakeError, some
 
 
 def check_matched(folder: str, unmatched: Collection[str]) -> None:
-    """Engines skip such weights in silence, and the base model's score would be reported."""
+    """Raise if some of an adapter's weights match no module of its base.
+
+    Engines skip such weights in silence, and the base model's score would be reported.
+    """
     if unmatched:
         raise EvalmakeError(
             f"the adapter in {folder} has weights that match no module of its base model: "

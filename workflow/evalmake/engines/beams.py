@@ -25,7 +25,7 @@ class BeamSearch:
         return self._finished[0].tokens
 
     def advance(self, candidates: Sequence[Candidates]) -> None:
-        """Take the `Decoding.top_needed` likeliest tokens after each beam."""
+        """Extend the beams by one token, given each one's `Decoding.top_needed` likeliest."""
         decoding, width = self._decoding, self._decoding.beams
         length = len(self.beams[0].tokens) + 1
         banned = decoding.eos_ids if length <= decoding.min_tokens else ()

@@ -16,7 +16,7 @@ _POLL_S = 0.5
 
 
 class Reaper:
-    """A small process that keeps a list of this one's new descendants, and waits for a pipe."""
+    """Starts a small process that tracks this one's new descendants, to end them when it ends."""
 
     def __init__(self) -> None:
         elder = [str(child.pid) for child in psutil.Process().children(recursive=True)]

@@ -10,7 +10,7 @@ from evalmake.store.requests import Event, Failure, Generation, Request
 
 
 def run_with_retries(engine: Engine, requests: Iterable[Request | None]) -> Iterator[Event]:
-    """As `engine.run`. A retry joins the running batch, and only the last draw is yielded."""
+    """Run requests, retrying empty answers in the same batch. Only the last try is yielded."""
     watched: dict[str, tuple[Request, int]] = {}  # with the retries made so far
     again: deque[Request] = deque()
 

@@ -14,6 +14,7 @@ def continuation_of(request: Request) -> list[int]:
 
 
 def likelihood(key: str, logprob: float, greedy: bool) -> Likelihood | Failure:
+    """Return the result for a log-probability, or a failure if that is not a number."""
     if math.isnan(logprob):
         return Failure(key, NOT_A_NUMBER)
     return Likelihood(key, max(logprob, -1e30), greedy)  # JSON has no infinity.

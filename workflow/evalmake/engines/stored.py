@@ -15,7 +15,7 @@ from evalmake.store.writer import SegmentWriter
 
 
 class StoredResults:
-    """Reads nothing before the first `find`, and writes nothing before the first `add`.
+    """Finds and adds one model's results. It opens the store only when first used.
 
     `name` labels the model in `evalmake cache`, and `tags` join each record's `made_by`. With
     `replace`, earlier records are not found, and those that get a successor are marked invalid.

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def by_context(requests: Iterable[Request | None]) -> Iterator[list[Request] | None]:
-    """Neighbouring likelihood requests with one context together, and any other request alone."""
+    """Group neighbouring likelihood requests that share a context. Any other comes alone."""
     group: list[Request] = []
     for request in requests:
         if group and not (request and _siblings(group[0], request)):
@@ -30,7 +30,7 @@ def _siblings(first: Request, other: Request) -> bool:
 
 
 def take_ready(stream: Iterator[T | None], most: int) -> tuple[list[T], bool]:
-    """Up to `most` of what is there now, and whether the stream has ended."""
+    """Return up to `most` values that are ready now, and whether the stream has ended."""
     taken: list[T] = []
     for _ in range(most):
         try:

@@ -11,8 +11,10 @@ _INCOMPLETE = "\ufffd"
 
 
 class Transcript:
+    """Builds one response's text from its token ids, and ends it at a stop string."""
+
     def __init__(self, request: Request, tokenizer: Any, continues: bool = True) -> None:
-        """An encoder-decoder's answer is a text of its own, which `continues` no prompt."""
+        """`continues` is False for an encoder-decoder, whose answer does not follow a prompt."""
         self.request, self._decoding = request, request.decoding
         self.tokens: list[int] = []
         self.finish_reason: str | None = None
@@ -26,7 +28,7 @@ class Transcript:
 
     @classmethod
     def of_text(cls, request: Request, text: str, finish_reason: str) -> Generation:
-        """A response that came whole, and without ids."""
+        """Return the result for a response that came as whole text, without token ids."""
         transcript = cls(request, None)
         transcript._text, transcript.finish_reason = text, finish_reason
         transcript._search(may_stop=True)

@@ -46,7 +46,7 @@ class Log:
         }
 
     def complaints(self) -> list[str]:
-        """LoadGen calls a run VALID even when it has logged errors. Here they make it invalid."""
+        """Return why the run is invalid. Logged errors count, though LoadGen calls it VALID."""
         found = []
         if self.values.get("result_validity", "VALID") != "VALID":
             reason = str(self.values.get("result_invalid_reason", "")).replace("*", "")

@@ -1,4 +1,4 @@
-"""Search for the highest rate that a system bears."""
+"""Search for the highest rate of queries that a system can keep up with."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,10 @@ _MOST_HALVINGS = 3  # Each takes twice as long as the one before.
 
 
 def highest_valid(holds: Callable[[float], bool], first: float) -> float | None:
-    """Double or halve the rate until the answer changes, and then bisect. None if none held."""
+    """Return about the highest rate for which `holds` is true, or None if there is none.
+
+    It doubles or halves the rate until the answer changes, and then bisects.
+    """
     low, high, rate = 0.0, math.inf, first
     for _ in range(_MOST_TRIES):
         low, high = (rate, high) if holds(rate) else (low, rate)

@@ -30,6 +30,8 @@ class Outcome:
 
 
 class Tester:
+    """Runs LoadGen as many times as one load test needs. `tried` keeps every run."""
+
     def __init__(self, test: LoadTest, system: System, samples: int, folder: Path) -> None:
         self._test, self._system, self._samples, self._folder = test, system, samples, folder
         self._numbers = count(1)
@@ -99,7 +101,10 @@ def _settings(test: LoadTest, rate: float, queries: int) -> Any:
 
 
 def _over_limits(test: LoadTest, figures: dict[str, Any]) -> list[str]:
-    """With token latencies on, LoadGen does not check the whole latency, nor any single stream."""
+    """Return a sentence for each latency limit that was exceeded.
+
+    With token latencies on, LoadGen does not check the whole latency, nor any single stream.
+    """
     found = {key: figures.get(key.replace("_ms", "_p99_ms"), 0) for key in LIMITS}
     return [
         f"the 99th percentile is {found[key]:,.1f} ms, over `{key}: {limit:g}`"

@@ -31,7 +31,10 @@ class Tally:
 
 
 class System:
-    """LoadGen gets a thread of its own. So if the engine dies, its error is raised at once."""
+    """Passes LoadGen's queries to an engine.
+
+    LoadGen gets a thread of its own, so that an engine's error is raised at once.
+    """
 
     def __init__(self, engine: Engine, request_at: Callable[[int], Request], count: int) -> None:
         self._engine, self._request_at, self._count = engine, request_at, count

@@ -33,7 +33,7 @@ class Architecture:
 
     @property
     def long_rope(self) -> bool:
-        """Whether the context is so long that LongRoPE uses its other position embeddings."""
+        """Return whether the context is so long that LongRoPE uses its other embeddings."""
         original = (self.config | self._rope).get("original_max_position_embeddings", 0)
         return self._scaling in ("longrope", "su") and self.context > original
 
@@ -48,12 +48,13 @@ class Architecture:
 
     @property
     def rough_parameters(self) -> int:
-        """An estimate of the parameter count, for a checkpoint whose tensors are not listed."""
+        """Estimate the parameter count, for a checkpoint whose tensors are not listed."""
         width = self.number("hidden_size", "n_embd", "d_model")
         layers = self.number("num_hidden_layers", "n_layer", "num_layers")
         return 12 * layers * width**2 + width * self.number("vocab_size")
 
     def check_code(self, trusted: bool) -> None:
+        """Raise if the model would run code from another repository, which cannot be pinned."""
         classes = (self.config.get("auto_map") or {}).values()
         if trusted and (foreign := [name for name in classes if "--" in str(name)]):
             raise EvalmakeError(

@@ -27,7 +27,7 @@ class Folders:
 
 
 def content_parts(folders: Folders, remote_code: bool, given: Mapping[str, str]) -> dict[str, str]:
-    """A digest for each of weights, config, tokenizer and, where they apply, adapter and code.
+    """Return digests of the weights, config and tokenizer, and of any adapter and code.
 
     `given` stands in for the weights and the adapter where their files are not to be read.
     """
@@ -73,7 +73,7 @@ def _without(value: Any, names: set[str]) -> Any:
 
 
 def _tokenizer(folder: Path) -> str:
-    """What turns ids into text. What turns text into ids counts through the ids that it makes."""
+    """Return a digest of what turns ids into text. The other direction shows in the ids."""
     settings: dict[str, Any] = {}
     for path in files.matching(folder, *files.TOKENIZER_SETTINGS):
         settings |= files.read_json(path)

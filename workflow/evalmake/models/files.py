@@ -17,7 +17,7 @@ _TRAINING_STATE = ("optimizer*", "scheduler*", "scaler*", "rng_state*", "trainin
 
 
 def matching(folder: Path, *patterns: str) -> list[Path]:
-    """The files directly in the folder that match any pattern."""
+    """Return the files directly in the folder that match any pattern."""
     names = sorted(path.name for path in folder.iterdir() if path.is_file())
     return [folder / name for name in names if any(fnmatch(name, p) for p in patterns)]
 
@@ -43,7 +43,7 @@ def has_tokenizer(folder: Path) -> bool:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """Every file that an engine might take tensors from. Both prefer safetensors."""
+    """Return every file that an engine might take tensors from. Both prefer safetensors."""
     if is_adapter(folder):
         return matching(folder, "adapter_model.safetensors") or matching(
             folder, "adapter_model.bin"
@@ -56,7 +56,7 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 def weight_index(folder: Path) -> list[Path]:
-    """The file that says which tensor is in which part, if the weights come in parts."""
+    """Return the file that says which tensor is in which part, if the weights come in parts."""
     suffixes = {path.suffix for path in weight_files(folder)}
     return matching(folder, *(f"*model{suffix}.index.json" for suffix in suffixes))
 
@@ -67,7 +67,7 @@ def tokenizer_files(folder: Path) -> list[Path]:
 
 
 def counted_files(folder: Path) -> list[Path]:
-    """Every file that a result can depend on."""
+    """Return every file that a result can depend on."""
     configs = ("config.json", "generation_config.json", "params.json", ADAPTER_CONFIG)
     small = matching(folder, *configs, *QUANTIZATION, "*.py")
     return [*small, *weight_index(folder), *weight_files(folder), *tokenizer_files(folder)]

@@ -1,4 +1,4 @@
-"""The fingerprint stage: what a model is, by content."""
+"""Identify a model by the content of its files."""
 
 import math
 from collections.abc import Mapping

@@ -25,13 +25,15 @@ class Place:
 
     @property
     def download(self) -> str:
-        """The name of the job that fetches it."""
+        """Return the name of the job that fetches it."""
         name = f"{self.path.replace('/', '--')}@{(self.commit or '')[:12]}"
         return name if self.with_weights else f"{name}-tokenizer"
 
 
 @dataclass(frozen=True, slots=True)
 class Located:
+    """The places that one checkpoint's weights, adapter and tokenizer come from."""
+
     weights: Place
     adapter: Place | None
     tokenizers: tuple[Place, ...]  # the first that has one is used
@@ -42,7 +44,7 @@ class Located:
 
 
 def expand_sweep(name: str, path: str, notice: Callable[[str], None]) -> dict[str, str]:
-    """The whole checkpoints that a glob matches, by name, in step order."""
+    """Return the whole checkpoints that a glob matches, by name, in step order."""
     if not _WILDCARD.search(path) or Path(path).is_dir():
         return {name: path}
     first = next(i for i, part in enumerate(Path(path).parts) if _WILDCARD.search(part))

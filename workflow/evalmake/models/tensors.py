@@ -11,7 +11,7 @@ _MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 
 
 def read_header(path: Path) -> Shapes:
-    """Each tensor's shape. Raises unless the file is as long as its header says."""
+    """Return each tensor's shape. Raises unless the file is as long as its header says."""
     size = path.stat().st_size
     with path.open("rb") as file:
         start = file.read(8)
@@ -33,7 +33,7 @@ def read_header(path: Path) -> Shapes:
 
 
 def read_shapes(weights: Iterable[Path]) -> Shapes | None:
-    """The shapes in all of a checkpoint's files, or None if its format does not list them."""
+    """Return the shapes in a checkpoint's files, or None if its format does not list them."""
     shapes: Shapes = {}
     for path in weights:
         if path.suffix != ".safetensors":

@@ -13,7 +13,7 @@ _MOST_UNITS = 5000
 def resample(
     formula: Callable[[Sequence[float]], float], statistics: Sequence[Values], units: Codes
 ) -> tuple[Values, int]:
-    """The metric in each resample of the units (items or clusters), and how many were drawn.
+    """Return the metric in each resample of the units (items or clusters), and their number.
 
     The draws depend on `units` alone, so two models' resamples are paired. Very many units are
     first dealt at random into blocks, which bounds the cost and leaves the variance as it is.

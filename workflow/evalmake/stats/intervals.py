@@ -23,13 +23,14 @@ class Estimate:
 
 
 def wilson(share: float, n: float) -> tuple[float, float]:
-    """The score interval of a proportion (Wilson 1927). It stays sound near 0 and 1."""
+    """Return the score interval of a proportion (Wilson 1927). It stays sound near 0 and 1."""
     centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
     half = Z * math.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
     return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
 
 
 def estimate(measure: Measure) -> Estimate:
+    """Return a measure's value and its 95% interval, by the method that suits it."""
     if measure.is_binary and measure.clusters is None:
         return Estimate(measure.value, *wilson(measure.centre, len(measure.noise)), "wilson")
     spread = measure.spread
@@ -42,6 +43,7 @@ def estimate(measure: Measure) -> Estimate:
 
 
 def qualified(method: str, measure: Measure) -> str:
+    """Return a method's name, with "clustered" and "seeds" added where they apply."""
     return method + " clustered" * (measure.clusters is not None) + " seeds" * bool(measure.seeds)
 
 

@@ -12,7 +12,7 @@ from evalmake.stats.spread import UNKNOWN, Codes, Spread, Values, combined, spre
 
 @dataclass(frozen=True, slots=True)
 class Measure:
-    """Measures of the same items can be subtracted and averaged, `noise` and all."""
+    """A metric's value and its noise. Measures of the same items can be subtracted and averaged."""
 
     centre: float  # the value, or its logarithm
     noise: Values  # each item's pull on the centre; or the centre in each bootstrap resample
@@ -42,7 +42,7 @@ class Measure:
 
     @property
     def units(self) -> float:
-        """The number of items or, in effect, of clusters."""
+        """Return the number of items or, in effect, of clusters."""
         return len(self.noise) if self.clusters is None else self.item_spread.freedom + 1
 
     @property
@@ -55,13 +55,13 @@ def mean(values: Values, clusters: Codes | None = None) -> Measure:
 
 
 def rate(values: Values, clusters: Codes | None = None) -> Measure:
-    """The mean of values between 0 and 1."""
+    """Measure the mean of values between 0 and 1."""
     is_binary = bool(((values == 0) | (values == 1)).all())
     return Measure(float(values.mean()), values, clusters, scores=values, is_binary=is_binary)
 
 
 def macro_rate(values: Values, subjects: Codes, clusters: Codes | None = None) -> Measure:
-    """The mean of the subjects' means."""
+    """Measure the mean of the subjects' means."""
     sizes, sums = np.bincount(subjects), np.bincount(subjects, values)
     centre = float((sums / sizes).mean())
     # An item is compared with its subject's others and one average item, so that a subject of one
@@ -72,7 +72,7 @@ def macro_rate(values: Values, subjects: Codes, clusters: Codes | None = None) -
 
 
 def ratio(tops: Values, bottoms: Values, clusters: Codes | None = None) -> Measure:
-    """A ratio of sums, made linear by the delta method."""
+    """Measure a ratio of sums, made linear by the delta method."""
     centre = float(tops.sum() / bottoms.sum())
     return Measure(centre, (tops - centre * bottoms) / bottoms.mean(), clusters)
 
@@ -84,12 +84,13 @@ def exp_ratio(tops: Values, bottoms: Values, clusters: Codes | None = None) -> M
 def corpus(
     formula: Callable[[Sequence[float]], float], statistics: Sequence[Values], units: Codes
 ) -> Measure:
+    """Measure a formula of sums, such as BLEU, with bootstrap resamples for its noise."""
     resamples, count = resample(formula, statistics, units)
     return Measure(formula([float(own.sum()) for own in statistics]), resamples, resampled=count)
 
 
 def over_seeds(runs: Sequence[Measure]) -> Measure:
-    """The mean of several trainings of one recipe. Both the items and the seeds are samples."""
+    """Average several trainings of one recipe. Both the items and the seeds count as samples."""
     if len(runs) == 1:
         return runs[0]
     centres = np.array([run.centre for run in runs])

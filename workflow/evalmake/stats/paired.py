@@ -51,14 +51,14 @@ def compare(model: Measure, baseline: Measure) -> Difference:
 
 
 def mcnemar(wins: int, losses: int) -> float:
-    """The exact two-sided test that a disagreement is as likely to go either way."""
+    """Return the exact two-sided p-value that a disagreement is as likely to go either way."""
     return (
         1.0 if wins == losses else min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
     )
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Adjust for having made all these tests (Holm 1979). None is no test."""
+    """Return p-values adjusted for the number of tests (Holm 1979). None counts as no test."""
     order = sorted((p, at) for at, p in enumerate(p_values) if p is not None)
     adjusted: list[float | None] = [None] * len(p_values)
     highest = 0.0

@@ -14,6 +14,8 @@ ROUNDING = 1e-12  # a spread below this is only rounding
 
 @dataclass(frozen=True, slots=True)
 class Spread:
+    """A standard error, with its degrees of freedom."""
+
     error: float  # NaN where there is too little to tell
     freedom: float  # its degrees of freedom
 
@@ -33,10 +35,11 @@ UNKNOWN = Spread(math.nan, math.nan)
 
 
 def spread_of_mean(values: Values, clusters: Codes | None = None) -> Spread:
-    """With clusters, this is CR2 with Satterthwaite's freedom (Bell and McCaffrey 2002).
+    """Return the standard error of a mean.
 
-    For clusters of one size, that is the t interval over their means. For uneven ones it is wider
-    than the usual sandwich, which is too sure of itself when a few clusters hold most items.
+    With clusters, this is CR2 with Satterthwaite's freedom (Bell and McCaffrey 2002). For clusters
+    of one size, that is the t interval over their means. For uneven ones it is wider than the usual
+    sandwich, which is too sure of itself when a few clusters hold most items.
     """
     n = len(values)
     if n < 2 or (clusters is not None and not clusters.any()):
@@ -51,7 +54,7 @@ def spread_of_mean(values: Values, clusters: Codes | None = None) -> Spread:
 
 
 def combined(*parts: Spread) -> Spread:
-    """The spread of a sum of independent terms (Satterthwaite 1946)."""
+    """Return the spread of a sum of independent terms (Satterthwaite 1946)."""
     variance = sum(part.error**2 for part in parts)
     if len(parts) == 1 or not variance:
         return parts[0]

@@ -33,7 +33,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str, durable: bool = False) -> None:
-    """A `durable` file is on the disk before it gets its name, so a power cut cannot empty it."""
+    """Write a file atomically. If `durable`, sync it first, so that a power cut cannot empty it."""
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         file.write(text)
         if durable:

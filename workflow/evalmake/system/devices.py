@@ -4,7 +4,7 @@ import os
 
 
 def visible_gpus() -> list[str]:
-    """Numbers or UUIDs, in CUDA's order. As for CUDA, an entry such as -1 ends the list."""
+    """Return the GPUs' numbers or UUIDs, in CUDA's order. An entry such as -1 ends the list."""
     if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return _all_gpus()
     names = []

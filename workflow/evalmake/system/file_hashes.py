@@ -33,7 +33,7 @@ def mark(path: Path) -> Mark:
 
 
 def signature(paths: Iterable[Path]) -> str:
-    """Changes whenever one of the files may have. Only the ctime gives away a `cp -p`."""
+    """Return a digest that changes when a file may have. It has the ctime, to catch `cp -p`."""
     return digest([(str(path), _status(path)) for path in paths])
 
 
@@ -43,7 +43,7 @@ def _status(path: Path) -> tuple[int, int, int, int]:
 
 
 def hash_files(paths: Sequence[Path]) -> dict[Path, str]:
-    """The SHA-256 of the SHA-256s of each file's 64 MiB chunks, which can be read side by side."""
+    """Return each file's hash: the SHA-256 of its 64 MiB chunks' SHA-256s, made in parallel."""
     started = time.time_ns()
     before = {path: _status(path) for path in paths}
     memos = {path: HASHES / digest(path.name, before[path]) for path in paths}

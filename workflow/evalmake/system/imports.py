@@ -18,7 +18,7 @@ class _NoPandas:
 
 
 def arrow_without_pandas() -> None:
-    """PyArrow looks for pandas once, and after that only when asked to convert to it."""
+    """Keep PyArrow from importing pandas. It looks once, and later only to convert to it."""
     import pyarrow
 
     sys.meta_path.insert(0, _NoPandas)
@@ -29,7 +29,7 @@ def arrow_without_pandas() -> None:
 
 
 def collect_seldom() -> None:
-    """Python's default would search for cycles thousands of times while a library is imported."""
+    """Make garbage collection rarer. By default it runs thousands of times in a large import."""
     gc.set_threshold(100_000, 20, 100)
 
 

@@ -28,6 +28,7 @@ def divert_to(log: Path) -> TextIO:
 
 
 def restore(terminal: TextIO) -> None:
+    """Undo `divert_to`."""
     sys.stdout.flush()
     sys.stderr.flush()
     os.dup2(terminal.fileno(), 1)

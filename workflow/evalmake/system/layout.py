@@ -39,7 +39,7 @@ def shard_log(plan: str, shard: str) -> Path:
 
 
 def table_of(receipt: Path) -> Path:
-    """The Parquet file that lies beside a small JSON file, which describes it."""
+    """Return the Parquet file beside the JSON file that describes it."""
     return receipt.with_suffix(".parquet")
 
 
@@ -57,15 +57,15 @@ class Layout:
 
     @property
     def jobs(self) -> Path:
-        """The folder of the running driver's orders to its jobs."""
+        """Return the folder of the running driver's orders to its jobs."""
         return self.results / "work" / "jobs"
 
     def receipt(self, stage: str, *names: str) -> Path:
-        """What a step did, or why it could not."""
+        """Return the file that says what a step did, or why it could not."""
         return self._job("work", stage, names, ".json")
 
     def table(self, stage: str, *names: str) -> Path:
-        """The rows that a step made."""
+        """Return the file of the rows that a step made."""
         return table_of(self.receipt(stage, *names))
 
     def log(self, stage: str, *names: str) -> Path:
@@ -79,7 +79,7 @@ class Layout:
         return self.results / "datasets" / model / f"{task}.{form}.jsonl"
 
     def submission(self, model: str, task: str) -> Path:
-        """The folder of a submission to pfgen's leaderboard."""
+        """Return the folder of a submission to pfgen's leaderboard."""
         return self.results / "pfgen" / model / task
 
     def samples(self, model: str, task: str) -> Path:

@@ -17,6 +17,6 @@ def start_of(pid: int) -> str | None:
 
 
 def is_running(pid: int, start: str | None) -> bool:
-    """`start` is what `start_of` gave for it, if that is known."""
+    """Return whether a process still runs. `start` is what `start_of` gave for it, if known."""
     now = start_of(pid)
     return now is not None and start in (now, None)

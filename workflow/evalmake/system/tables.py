@@ -51,6 +51,6 @@ def read_table_rows(path: Path, columns: Sequence[str] | None = None) -> Iterato
 
 
 def read_columns(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    """Whole columns, in Arrow's compact form. `pq.read_table` would import pandas."""
+    """Read whole columns into an Arrow table. `pq.read_table` would import pandas."""
     with pq.ParquetFile(path) as file:
         return file.read(columns)

@@ -86,7 +86,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _lettered(options: Sequence[Any], form: str = "{letter}. {text}", between: str = "\n") -> str:
-    """The filter that lists choices as `A. first`, one to a line."""
+    """List choices as `A. first`, one to a line. Templates have it as the filter `lettered`."""
     if isinstance(options, str | Mapping) or len(options) > len(LETTERS):
         raise TypeError(f"`lettered` takes a list of up to 26 choices, not {options!r:.60}")
     return between.join(
@@ -111,7 +111,7 @@ def _loosely(name: str) -> str:
 
 
 def field_name(fields: Fields, name: str) -> str | None:
-    """The field that a name in a template means: case, spaces and underscores may differ."""
+    """Return the field that a name means, or None. Case, spaces and underscores may differ."""
     if name in fields:
         return name
     alike = [field for field in fields if _loosely(field) == _loosely(name)]
@@ -142,7 +142,7 @@ class Template:
         return str(self._evaluate(self._render, fields, extra))
 
     def value(self, fields: Fields, **extra: Any) -> Any:
-        """A template that is one expression keeps its type."""
+        """Evaluate the template. One that is a single expression keeps its type."""
         return self._evaluate(self._expression or self._render, fields, extra)
 
     def _render(self, context: dict[str, Any]) -> str:
@@ -173,7 +173,7 @@ class Template:
 
 
 def _fields_through_row(tree: nodes.Template) -> set[str] | None:
-    """The fields read as `row["name"]`, or None if `row` is used in some other way."""
+    """Return the fields read as `row["name"]`, or None if `row` is used in some other way."""
     names = [
         node.arg.value if isinstance(node, nodes.Getitem) else node.attr  # type: ignore[attr-defined]
         for node in tree.find_all((nodes.Getitem, nodes.Getattr))

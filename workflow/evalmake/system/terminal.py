@@ -10,12 +10,12 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 
 def printable(text: str) -> str:
-    """Show control characters, so that a model's text cannot drive the terminal."""
+    """Escape control characters, so that a model's text cannot drive the terminal."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def escape_what_the_locale_lacks() -> None:
-    """In a locale such as Latin-1, printing a model's text would otherwise raise."""
+    """Make stdout escape characters that its encoding, such as Latin-1, lacks, and not raise."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
@@ -25,7 +25,7 @@ def say(message: str) -> None:
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Columns of whole numbers are aligned to the right."""
+    """Return rows as aligned columns of text. Whole numbers are aligned to the right."""
     right = [any(isinstance(row[at], int) for row in rows) for at in range(len(header))]
     lines = [[f"{v:,}" if isinstance(v, int) else str(v) for v in row] for row in (header, *rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]

@@ -57,6 +57,7 @@ def function_file(reference: str) -> Path:
 
 
 def load_function(reference: str) -> Callable[..., Any]:
+    """Import `file.py:function`, and return the function. The files that it runs are noted."""
     file, _, name = reference.rpartition(":")
     path = function_file(reference).resolve()
     folder = _Folder.opened.setdefault(path.parent, _Folder(path.parent))

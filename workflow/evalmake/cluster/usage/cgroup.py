@@ -17,7 +17,7 @@ class Cgroup:
 
     @classmethod
     def of(cls, membership: str, mount: Path = Path("/sys/fs/cgroup")) -> Self:
-        """`membership` is the text of /proc/PID/cgroup."""
+        """Return a process's control groups, from the text of its /proc/PID/cgroup."""
         paths = dict(re.findall(r"^\d+:([^:]*):/(.*)$", membership, re.M))
         version_1 = [path for names, path in paths.items() if "memory" in names.split(",")]
         root = mount / "memory" if version_1 else mount
@@ -25,13 +25,16 @@ class Cgroup:
         return cls([root / level for level in (own, *own.parents)])
 
     def limit_bytes(self) -> int | None:
-        """The tightest limit on the process."""
+        """Return the tightest limit on the process."""
         texts = (_text(level / name).strip() for level in self.levels for name in _LIMIT_FILES)
         limits = [int(text) for text in texts if text.isdigit() and int(text) < _NO_LIMIT]
         return min(limits, default=None)
 
     def job_bytes(self) -> int | None:
-        """What the Slurm job holds. Any other group may have strangers in it, and gives None."""
+        """Return the memory that the Slurm job holds, or None outside one.
+
+        Any other group may count unrelated processes too.
+        """
         job = next((level for level in self.levels if re.fullmatch(r"job_\d+", level.name)), None)
         lines = _text(job / "memory.stat").splitlines() if job else []
         counts = {name: int(count) for name, count in map(str.split, lines) if name in _HELD}

@@ -20,7 +20,10 @@ class Gpus:
                 self._handles = [_handle(name) for name in names]
 
     def read(self) -> dict[str, Any]:
-        """A figure is None unless every GPU gives it. A MIG slice gives only its memory."""
+        """Return the GPUs' name, load, memory and energy.
+
+        A figure is None unless every GPU gives it. A MIG slice gives only its memory.
+        """
         names = self._each(pynvml.nvmlDeviceGetName)
         busy = self._each(lambda gpu: pynvml.nvmlDeviceGetUtilizationRates(gpu).gpu)
         memory = self._each(lambda gpu: pynvml.nvmlDeviceGetMemoryInfo(gpu).used)

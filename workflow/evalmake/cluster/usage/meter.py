@@ -54,7 +54,10 @@ class Meter:
 
 
 def _energy_j(before: dict[str, Any], now: dict[str, Any]) -> float | None:
-    """By the GPUs' own counters. Cards older than Volta have none, so their power is integrated."""
+    """Return the joules used between two readings, or None if the GPUs do not say.
+
+    Cards older than Volta have no energy counter, so their power is integrated.
+    """
     counters = before.get("energy_counter_j"), now["energy_counter_j"]
     if counters[0] is not None and counters[1] is not None and counters[1] >= counters[0]:
         return float(counters[1] - counters[0])

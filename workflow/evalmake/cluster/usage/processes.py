@@ -19,7 +19,7 @@ class ProcessTree:
             self._cgroup = Cgroup([])
 
     def read(self) -> dict[str, float | None]:
-        """The caller is left out, if it is one of the descendants."""
+        """Return the tree's CPU time and memory, leaving out the calling process."""
         private, shared = 0, 0
         for process in (self._root, *self._root.children(recursive=True)):
             if process.pid == os.getpid():

@@ -20,7 +20,7 @@ _EVERY_S = 1.0
 
 
 def main(parent: int, gpu_count: int) -> None:
-    """Any input asks for one last reading."""
+    """Print a reading each second until the parent ends. Any input asks for one last reading."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # These reach the whole job, whose end is measured.
     processes, gpus = ProcessTree(psutil.Process(parent)), Gpus(gpu_count)

@@ -47,7 +47,7 @@ class Client:
         self._is_vllm: bool | None = None
 
     def ask(self, request: Request, began: Callable[[], None]) -> Generation | Failure:
-        """Raises `BrokenReply` or `httpx.HTTPError` where another try may do better."""
+        """Send one request. Raise `BrokenReply` or `httpx.HTTPError` if a retry may succeed."""
         body = body_of(request, self.is_vllm()) | {"model": self._name} | self._server.extra_body
         body, reply = {key: value for key, value in body.items() if value is not None}, Reply()
         with self._http.stream("POST", path_of(request), json=body) as response:
@@ -60,7 +60,7 @@ class Client:
         return reply.generation(request)
 
     def is_vllm(self) -> bool:
-        """The list of models says what a server is, and whether it has this one."""
+        """Return whether the server is vLLM, from its list of models. Raise if it lacks ours."""
         if self._is_vllm is None:
             response, owners = self._http.get("/models"), {}
             if response.status_code not in (200, 404, 405):
@@ -79,7 +79,7 @@ class Client:
         self._http.close()
 
     def _refusal(self, response: httpx.Response) -> str:
-        """Why one request is refused. Raises if that will pass, or holds for all requests."""
+        """Return why a request was refused. Raise if that is temporary, or holds for all."""
         status = response.status_code
         # Servers quote part of a key that they refuse, so that reply is not repeated.
         if status in (401, 403):

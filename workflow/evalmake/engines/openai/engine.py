@@ -36,7 +36,7 @@ class ServerEngine:
         raise EvalmakeError("a server's adapters are models of their own. Name one as `path`")
 
     def run(self, requests: Iterable[Request | None]) -> Iterator[Event]:
-        """After an error that concerns all requests, the answers in flight are still yielded."""
+        """Yield each outcome. After a fatal error, the answers in flight come before it."""
         events: SimpleQueue[Event | Exception] = SimpleQueue()
         stream, room = iter(requests), self._server.concurrency * len(self._clients)
         flying, ended, errors = 0, False, []

@@ -22,7 +22,10 @@ def path_of(request: Request) -> str:
 
 
 def body_of(request: Request, is_vllm: bool) -> dict[str, Any]:
-    """vLLM is sent every setting, or it would take some from generation_config.json."""
+    """Return the JSON body of a request.
+
+    vLLM is sent every setting, or it would take some from generation_config.json.
+    """
     decoding, prompt = request.decoding, bytes(request.tokens).decode()
     body: dict[str, Any] = {"messages": json.loads(prompt)} if decoding.chat else {"prompt": prompt}
     body |= {name: getattr(decoding, name) for name in _STANDARD}
@@ -49,7 +52,7 @@ def body_of(request: Request, is_vllm: bool) -> dict[str, Any]:
 
 @dataclass(slots=True)
 class Reply:
-    """What has come of one answer, whole or as a stream."""
+    """Collects one answer from a server, whether it comes whole or as a stream."""
 
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)

@@ -15,7 +15,7 @@ _BY_COLUMN = ("sliding_window", "window_size", "attention_chunk_size", "alibi", 
 
 
 class Batch:
-    """After construction, `logits` holds each row's scores for its next token."""
+    """Runs prompts through the network. `logits` then has each row's scores for its next token."""
 
     def __init__(self, network: Any, prompts: Sequence[list[int]], share: bool) -> None:
         # Offloaded weights lie on no device, and their inputs are moved for them.
@@ -66,7 +66,7 @@ class Batch:
         return output.logits[:, -keep:].to(self._device, torch.float32)
 
     def padded(self, rows: Sequence[list[int]], left: bool) -> tuple[Any, Any]:
-        """Rows of ids as one tensor, and the mask of those that are real."""
+        """Return rows of ids as one tensor, and the mask of those that are real."""
         width = max(map(len, rows))
         pads = [[-1] * (width - len(row)) for row in rows]
         filled = [pad + row if left else row + pad for pad, row in zip(pads, rows, strict=True)]
@@ -81,7 +81,7 @@ class Batch:
         return logits[:, -1]
 
     def _shareable(self, prompts: Sequence[list[int]]) -> int:
-        """How many leading tokens can be computed once for all rows."""
+        """Return how many leading tokens can be computed once for all rows."""
         config = self._network.config.get_text_config()
         kinds = set(getattr(config, "layer_types", None) or ["full_attention"])
         plain = kinds == {"full_attention"} and not any(getattr(config, k, 0) for k in _BY_COLUMN)

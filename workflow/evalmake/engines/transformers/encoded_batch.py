@@ -19,7 +19,7 @@ class EncodedBatch(Batch):
         return self.step([config.pad_token_id if first is None else first] * len(prompts))
 
     def feed(self, ids: Any, mask: Any = None, keep: int = 1) -> Any:
-        """The decoder is padded only at the end, where that disturbs no real token."""
+        """Feed tokens to the decoder, and return its logits. End padding needs no mask."""
         output = self._network(
             encoder_outputs=BaseModelOutput(self._ids),
             attention_mask=self._mask,

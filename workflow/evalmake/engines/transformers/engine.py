@@ -85,7 +85,7 @@ class TransformersEngine:
         return batch
 
     def _attempt(self, batch: list[Group]) -> Iterator[Event]:
-        """On any error, try what is left in halves, so that one bad request fails alone."""
+        """Answer a batch. After an error, retry it in halves, so one bad request fails alone."""
         finished = set()
         try:
             for outcome in self._answer(batch):
@@ -124,7 +124,7 @@ class TransformersEngine:
 
 
 def _sorted_alike(groups: list[Group]) -> Iterator[deque[Group]]:
-    """Runs that can share a batch, longest first so that a lack of memory shows at once."""
+    """Yield sets of groups that can share a batch, longest first so memory runs out early."""
     prefixes = [tuple(context_of(group[0])[:_PREFIX_TOKENS]) for group in groups]
     # An item's samples share all of their prompt. That alone is no reason for a small batch.
     distinct = {
@@ -144,7 +144,7 @@ def _sorted_alike(groups: list[Group]) -> Iterator[deque[Group]]:
 
 
 def _rows(group: Group) -> int:
-    """Continuations of one token need no row of their own."""
+    """Return how many rows of a batch a group takes. A one-token continuation takes none."""
     spans = sum(len(r.tokens) - (r.decoding.start or 0) > 1 for r in group)
     return max(spans, group[0].decoding.beams)
 

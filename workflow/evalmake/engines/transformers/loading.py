@@ -18,7 +18,7 @@ def device_of(model: ResolvedModel) -> str:
 
 
 def make_repeatable(device: str) -> None:
-    """A sum depends on the order of its terms, and so on the kernel and the number of threads."""
+    """Make torch give the same bits on every run, by fixing its kernels and its threads."""
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True)
     if device == "cpu":
@@ -56,7 +56,7 @@ def load_weights(model: ResolvedModel) -> Any:
 
 
 def _detach_from_files(network: Any) -> None:
-    """On a CPU, tensors can be views of the checkpoint, which a trainer may yet overwrite."""
+    """Copy CPU tensors, which can be views of a checkpoint that a trainer may overwrite."""
     for tensor in (*network.parameters(), *network.buffers()):
         if tensor.device.type == "cpu" and type(tensor.data) is torch.Tensor:
             tensor.data = tensor.data.clone()

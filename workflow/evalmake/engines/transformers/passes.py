@@ -30,7 +30,7 @@ def _transcripts(network: Any, tokenizer: Any, requests: Sequence[Request]) -> l
 def generate(
     network: Any, tokenizer: Any, requests: Sequence[Request], share: bool
 ) -> Iterator[Event]:
-    """A row leaves the batch as soon as it finishes."""
+    """Generate an answer to each request. A row leaves the batch as soon as it finishes."""
     batch = _read(network, [request.tokens for request in requests], share)
     rows = _transcripts(network, tokenizer, requests)
     dice = [Random(request.seed) for request in requests]
@@ -73,7 +73,7 @@ def _logprobs(logits: Any, tokens: list[int], top: int) -> Iterator[tuple[Any, A
 def search(
     network: Any, tokenizer: Any, requests: Sequence[Request], share: bool
 ) -> Iterator[Event]:
-    """Beam search. The batch has a row for each beam of each request that is unfinished."""
+    """Answer each request by beam search. The batch has a row for each unfinished beam."""
     batch = _read(network, [request.tokens for request in requests], share)
     rows = _transcripts(network, tokenizer, requests)
     searches = [(row, BeamSearch(row.request.decoding)) for row in rows]
@@ -101,7 +101,7 @@ def search(
 
 
 def score(network: Any, groups: Sequence[list[Request]]) -> Iterator[Event]:
-    """Read each group's context once. That scores every first token; the rest follow from there."""
+    """Yield each continuation's likelihood. A group's shared context is read only once."""
     batch = _read(network, [context_of(group[0]) for group in groups])
     requests = [request for group in groups for request in group]
     owners = [number for number, group in enumerate(groups) for _ in group]

@@ -11,9 +11,9 @@ from evalmake.store.requests import Decoding
 
 
 def next_tokens(logits: Any, rows: Sequence[Transcript], dice: Sequence[Random]) -> list[int]:
-    """One token for each row. All rows have the same settings, and are equally far along.
+    """Return the next token of each row. All rows have the same settings and answer length.
 
-    Each row rolls its own dice, so that its draws do not depend on the rest of the batch.
+    Each row has its own random generator, so that its draws do not depend on the rest of the batch.
     """
     decoding = rows[0].request.decoding
     logits = logits.clone()
@@ -30,7 +30,7 @@ def next_tokens(logits: Any, rows: Sequence[Transcript], dice: Sequence[Random])
 
 
 def _penalise(logits: Any, rows: Sequence[Transcript], decoding: Decoding) -> None:
-    """The repetition penalty counts the prompt too; the other two count only the answer."""
+    """Apply the penalties in place. Only the repetition penalty counts the prompt too."""
     if (factor := decoding.repetition_penalty) != 1:
         for scores, row in zip(logits, rows, strict=True):
             seen = list({*row.request.tokens, *row.tokens})
@@ -44,7 +44,7 @@ def _penalise(logits: Any, rows: Sequence[Transcript], decoding: Decoding) -> No
 
 
 def probabilities(logits: Any, decoding: Decoding) -> Any:
-    """Each token's chance, after the temperature and the filters. Rows need not sum to 1."""
+    """Return each token's chance after temperature and filters. Rows need not sum to 1."""
     chances = (logits / decoding.temperature).softmax(dim=-1)
     if decoding.min_p:
         chances[chances < decoding.min_p * chances.amax(dim=-1, keepdim=True)] = 0

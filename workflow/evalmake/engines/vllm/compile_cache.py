@@ -10,9 +10,10 @@ _CHOSEN = "EVALMAKE_VLLM_CACHE"
 
 
 def choose_compile_cache() -> None:
-    """Engines that compile into one folder at once can read each other's half-written files.
+    """Give this engine a compile cache that no running engine uses.
 
-    The first takes vLLM's own folder, and each further one the first free folder inside it.
+    Engines that share one can read each other's half-written files. The first takes vLLM's own
+    folder, and each further one the first free folder inside it.
     """
     if os.environ.get(_CHOSEN) == str(os.getpid()):
         return

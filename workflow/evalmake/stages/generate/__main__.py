@@ -12,7 +12,10 @@ from evalmake.system.terminal import say
 
 
 def main(shard_file: Path, marker: Path, log: Path) -> int:
-    """The engine's output goes to a log of the attempt's own, which a retry does not erase."""
+    """Run a shard, and return the exit code.
+
+    Each attempt keeps the engine's output in its own log.
+    """
     shard = Shard.read(shard_file)
     attempt = new_attempt(shard_file, shard)
     known = set(attempt.errors)

@@ -80,7 +80,7 @@ def set_up_gpu_process(gpus: int) -> None:
 
 
 def start_afresh(marker: Path) -> NoReturn:
-    """Become a new process, which skips the failed models. Nothing else frees a broken engine."""
+    """Restart this process, skipping the failed models. Nothing else frees a broken engine."""
     os.environ[_ERRORS_SO_FAR] = str(_interim(marker))
     os.execv(sys.executable, sys.orig_argv)
 

@@ -9,20 +9,21 @@ from evalmake.system.digests import digest
 
 
 def base_of(model: ResolvedModel) -> str:
-    """The same for a model and all of its adapters."""
+    """Return a digest that a model shares with all of its adapters."""
     return digest(_engine(model), model.parts.get("weights"))
 
 
 def _engine(model: ResolvedModel) -> str:
-    """All that is fixed when an engine starts."""
+    """Return a digest of all that is fixed when an engine starts."""
     fixed = {name: part for name, part in model.parts.items() if name not in ("weights", "adapter")}
     return digest(fixed, model.options, model.gpus, model.trust_remote_code, model.dummy_weights)
 
 
 def engine_groups(members: Sequence[Member]) -> dict[str, list[Member]]:
-    """A base with its adapters; or checkpoints with the same tensors, which are swapped in place.
+    """Group the models that one engine can serve.
 
-    Under `deterministic`, an engine's LoRA settings must not depend on which other models
+    A group is a base with its adapters, or checkpoints with the same tensors, which are swapped in
+    place. Under `deterministic`, an engine's LoRA settings must not depend on which other models
     have work left, so a base and adapters of different ranks are kept apart.
     """
     adapted = {base_of(member.model) for member in members if member.model.lora_rank}

@@ -21,6 +21,8 @@ _TIME_MARGIN = 2  # A shard is planned to take half of the time limit.
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """The config's `shards` settings, and how much can run at once."""
+
     max: int
     count: int | None
     time_limit_min: int
@@ -41,7 +43,11 @@ class Packed:
 
 
 def shard_count(work_s: float, start_s: float, gpus: int, limits: Limits) -> int:
-    """Split while each part outweighs its start-up and has a GPU to run on, or to fit the limit."""
+    """Return how many shards to split some work into.
+
+    It is split while each part outweighs its start-up and has a GPU to run on, or as far as the
+    time limit demands.
+    """
     if limits.count:
         return limits.count
     if not gpus:  # More jobs would only multiply the server's `concurrency`.
@@ -61,7 +67,7 @@ def pack(
     limits: Limits,
     store: str,
 ) -> list[Packed]:
-    """Each shard is one stretch of the sorted requests, so few checkpoints are loaded twice."""
+    """Cut one group's sorted requests into shards of equal cost, so few checkpoints load twice."""
     parts = [_sorted(n, [c for c in cells if c.model == m.name]) for n, m in enumerate(members)]
     work = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     elapsed = np.cumsum(work["cost"], dtype=np.float64) * timing.pace
@@ -97,7 +103,7 @@ def pack(
 
 
 def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
-    """One model's missing requests over all its tasks, with shared prefixes side by side."""
+    """Return one model's missing requests as columns, with shared prefixes side by side."""
     names = ["order", "length", "max_tokens", "span", "top"]
     table = pa.concat_tables(read_columns(cell.table, names).take(cell.owned) for cell in cells)
     orders = fixed_bytes(table["order"])

@@ -54,7 +54,7 @@ class FailedCell:
 
 @dataclass(frozen=True)
 class Plan:
-    """Requests are counted by their distinct keys. `evalmake plan --json` prints these fields."""
+    """What a run must generate, counted in distinct keys. `evalmake plan --json` prints it."""
 
     requests: int
     cached: int

@@ -4,7 +4,7 @@ import math
 
 
 def ticks(low: float, high: float, whole: bool = False) -> list[float]:
-    """About five round values, from at most `low` to at least `high`."""
+    """Return about five round values, from at most `low` to at least `high`."""
     if high - low <= 1e-9 * max(abs(low), abs(high)):
         room = abs(high) / 10 or 1
         low, high = low - room * bool(low), high + room
@@ -19,5 +19,5 @@ def tick_label(value: float) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Keep both ends, since checkpoints differ at the end of their names."""
+    """Cut the middle out of a long text, since checkpoints differ at the end of their names."""
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"

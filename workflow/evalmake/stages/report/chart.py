@@ -25,7 +25,7 @@ class Series:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """With an `x_label`, each series is a curve. Without, each is one dot, in a row of its own."""
+    """What to draw. With an `x_label` each series is a curve, and without it a dot in a row."""
 
     kind: str  # its key in `CAPTIONS`
     name: str  # for its files

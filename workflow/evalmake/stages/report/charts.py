@@ -93,7 +93,7 @@ def all_charts(findings: Findings) -> dict[str, list[Chart]]:
 
 
 def _points(score: Score | None, x: float = 0) -> list[Point]:
-    """The score's point, or none if it cannot be drawn."""
+    """Return the score's point, or none if it cannot be drawn."""
     if not score or not abs(score.estimate.value) < 1e100:
         return []
     found = score.estimate

@@ -32,7 +32,7 @@ class Credit:
 
 
 def credits(findings: Findings) -> Iterator[Credit]:
-    """A licence in the config wins over the one on the model's card."""
+    """Yield each model, dataset and tool that was used. The config's licence wins over a card's."""
     outline = findings.outline
     for name in dict.fromkeys(cell.model for cell in findings.scored):
         about, found = outline.models[name], findings.models.get(name)
@@ -64,7 +64,7 @@ def _data_source(data: dict[str, Any]) -> str:
 
 
 def bibliography(used: list[Credit]) -> str:
-    """Each entry once, since BibTeX refuses a repeated key."""
+    """Return the citations as BibTeX, each once, since BibTeX refuses a repeated key."""
     entries: dict[str, str] = {}
     for credit in used:
         for entry in filter(None, map(str.strip, _ENTRY.split(credit.citation or ""))):

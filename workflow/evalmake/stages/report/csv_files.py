@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[+-]?[0-9.]+(e[+-]?[0-9]+)?")
 
 
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    """Unknown values are left empty. Text that would run as a formula gets a leading `'`."""
+    """Return rows as CSV. Unknown values are empty, and text like a formula gets a leading `'`."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     return text.getvalue()

@@ -23,7 +23,7 @@ Json = dict[str, Any]
 
 
 def write_every_eval_ever(folder: Path, findings: Findings) -> None:
-    """The folders are those of its datastore: `data/TASK/DEVELOPER/MODEL/UUID.json`."""
+    """Write a file for each cell, as its datastore does: `data/TASK/DEVELOPER/MODEL/UUID.json`."""
     remove(folder)
     folder.mkdir(parents=True)
     outline, now = findings.outline, os.environ.get("SOURCE_DATE_EPOCH") or str(int(time.time()))

@@ -18,7 +18,7 @@ from evalmake.system.digests import digest
 
 
 def write_figures(findings: Findings) -> list[Path]:
-    """Return the files that were written."""
+    """Write each chart in every format, with the captions, and return the files."""
     files = ReportFiles(findings.layout.results)
     remove(files.figures)
     files.figures.mkdir(parents=True)
@@ -69,7 +69,7 @@ def _in_order(pdf: bytes) -> bytes:
 
 
 def _by_file_name(charts: Iterable[Chart]) -> dict[str, Chart]:
-    """Names that LaTeX can include, and that differ even where case does not count."""
+    """Return the charts by file names that LaTeX can include, and that differ beyond case."""
     named: dict[str, Chart] = {}
     for chart in charts:
         plain = re.sub(r"[^\w-]+", "_", chart.name.lower())

@@ -63,7 +63,7 @@ class ReportFiles:
 
     @property
     def drawn(self) -> Path:
-        """The last run's figures, named by what they show."""
+        """Return the folder that caches the last run's figures, by their content."""
         return self.results / "work" / "drawn"
 
     def table(self, name: str, suffix: str) -> Path:
@@ -76,7 +76,7 @@ class ReportFiles:
 
     @property
     def fixed(self) -> list[Path]:
-        """All but the folders, whose files depend on the experiment."""
+        """Return the files that every report has, whatever the experiment."""
         tables = [self.table(name, suffix) for name in TABLES for suffix in TABLE_FORMATS]
         return [*self.data, self.page, *tables]
 

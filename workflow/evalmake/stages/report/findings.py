@@ -46,7 +46,7 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        """`better` or `worse`, where that is significant."""
+        """Return `better` or `worse` if the difference is significant, and else nothing."""
         if self.p_adjusted is None or self.p_adjusted >= ALPHA:
             return ""
         return "better" if (self.difference.diff > 0) == self.metric.higher_is_better else "worse"
@@ -54,7 +54,7 @@ class Comparison:
 
 @dataclass(slots=True)
 class Findings:
-    """A row of seeds has a score only where every one of its seeds has."""
+    """The report's scores and comparisons. A row of seeds has a score only if all its seeds do."""
 
     layout: Layout
     outline: Outline
@@ -177,14 +177,14 @@ def _averaged(seeds: Sequence[Measures]) -> Measures:
 
 
 def _shown(rows: Sequence[Measures], wanted: Sequence[str]) -> list[Metric]:
-    """The wanted metrics that exist, or else each row's first."""
+    """Return the metrics for the main table: the wanted ones that exist, or each row's first."""
     known = {each.metric.name: each.metric for row in rows for each in row.values()}
     names = [name for name in wanted if name in known] or [next(iter(r))[1] for r in rows if r]
     return [known[name] for name in dict.fromkeys(names)]
 
 
 def _best(column: Mapping[str, Measure], metric: Metric) -> list[str]:
-    """The best row, and those that are not significantly worse than it."""
+    """Return the best row, and those that are not significantly worse than it."""
     known = {row: measure for row, measure in column.items() if not isnan(measure.centre)}
     if len(known) < 2 or metric.higher_is_better is None:
         return []

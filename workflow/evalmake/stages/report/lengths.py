@@ -13,12 +13,12 @@ _LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
 def length_unit(cells: Sequence[Scored]) -> str:
-    """Tokens, unless some of the responses were made elsewhere and have no count of them."""
+    """Return "tokens", or "characters" if some responses came without a count of tokens."""
     return "tokens" if all(cell.counts.get("output_tokens") for cell in cells) else "characters"
 
 
 def length_quantiles(cells: Sequence[Scored], unit: str) -> list[float]:
-    """The 5th, 25th, 50th, 75th and 95th percentiles, over all these cells' responses."""
+    """Return the 5th, 25th, 50th, 75th and 95th percentiles, over all these cells' responses."""
     column = "output_tokens" if unit == "tokens" else "response"
     lengths: list[NDArray[np.int64]] = []
     for cell in cells:

@@ -42,7 +42,7 @@ def _verdict(row: Mapping[str, Any]) -> str:
 
 
 def charts(findings: Findings) -> Iterator[Chart]:
-    """An invalid run is not drawn."""
+    """Yield the charts of throughput and latency. An invalid run is not drawn."""
     rows = [row for row in findings.load_tests if row["valid"] and "tokens_per_s" in row]
     speeds = [Series(row["name"], [Point(*[row["tokens_per_s"]] * 3)]) for row in rows]
     if speeds:

@@ -95,7 +95,7 @@ def _measure(metric: Metric, columns: Mapping[str, Values], clusters: Codes | No
 
 
 def _coded(labels: pa.ChunkedArray) -> tuple[list[str], Codes] | None:
-    """The distinct labels in order, and each row's place among them."""
+    """Return the distinct labels in order, and each row's place among them."""
     if labels.null_count:
         return None
     texts = labels.to_pylist()
@@ -104,6 +104,7 @@ def _coded(labels: pa.ChunkedArray) -> tuple[list[str], Codes] | None:
 
 
 def _parts(subjects: tuple[list[str], Codes] | None) -> Iterator[tuple[str | None, Codes | slice]]:
+    """Yield all rows under None, and then each subject with its rows."""
     yield None, slice(None)
     if subjects:
         names, codes = subjects

@@ -11,7 +11,7 @@ _STEP = re.compile(
 
 
 def training_step(name: str) -> tuple[str, int] | None:
-    """The run that a checkpoint belongs to, and its step: `sft@checkpoint-500` is (sft, 500)."""
+    """Return a checkpoint's run and step, or None: `sft@checkpoint-500` gives (sft, 500)."""
     run, _, label = name.partition("@")
     if not (step := _STEP.search(label)):
         return None
@@ -20,7 +20,7 @@ def training_step(name: str) -> tuple[str, int] | None:
 
 
 def table_rows(groups: Mapping[str, str | None]) -> dict[str, list[str]]:
-    """The tables' rows, each with its models. `groups` has every model's `group`, if any."""
+    """Return the tables' rows, each with its models. `groups` has every model's `group`, if any."""
     rows: dict[str, list[str]] = {}
     for model, group in groups.items():
         runs = {name.partition("@")[0] for name, own in groups.items() if own == group}
@@ -33,7 +33,7 @@ def table_rows(groups: Mapping[str, str | None]) -> dict[str, list[str]]:
 
 
 def _seeds_row(model: str, group: str, several_runs: bool) -> str:
-    """Seeds are averaged step by step. One glob over folders that name no step lists seeds."""
+    """Return the row of a model in a group: one for each step, or one for the whole group."""
     label = model.partition("@")[2]
     if step := _STEP.search(label):
         return f"{group}@{step[0]}"

@@ -44,7 +44,7 @@ def as_fraction(value: float | None, metric: Metric, digits: int, sign: str = ""
 
 
 def _more_digits(metric: Metric) -> int:
-    """A mean or a ratio may be small, and gets more digits than a percentage."""
+    """Return how many more decimals than a percentage a metric gets, as it may be small."""
     return {"rate": 0, "corpus": 0, "exp_ratio": 1}.get(metric.kind, 2)
 
 

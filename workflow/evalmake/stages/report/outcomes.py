@@ -20,7 +20,7 @@ OUTCOMES = {
 
 
 def outcome_masks(samples: pa.Table | pa.RecordBatch) -> dict[str, Mask]:
-    """From `outcome` and `finish_reason`. Without the column `response`, none counts as empty."""
+    """Return which samples have each outcome. Without a `response` column, none is empty."""
     masks = {name: _among(samples["outcome"], name) for name in OUTCOMES}
     masks["unparsed"] |= masks["truncated"]
     masks["truncated"] = _among(samples["finish_reason"], "length")

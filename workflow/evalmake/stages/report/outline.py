@@ -30,7 +30,7 @@ class Outline:
         return [model for model in self.rows[row] if model not in self.repeated]
 
     def label(self, name: str) -> str:
-        """What a reader sees for a model or a task. A sweep's label carries over to its steps."""
+        """Return the name to show for a model or a task. A sweep's steps take its label."""
         run, at, step = name.partition("@")
         return self.labels.get(name, self.labels.get(run, run) + at + step)
 

@@ -24,7 +24,7 @@ class ReportSpec:
 
 @dataclass(frozen=True, slots=True)
 class Reported:
-    """The files are those of `ReportFiles`."""
+    """The report stage's result. It is empty, since `ReportFiles` names what is written."""
 
 
 REPORT = Stage("report", ReportSpec, Reported, "evalmake.stages.report.run:report", fails_job=True)
@@ -39,12 +39,15 @@ def add_report(graph: Graph, spec: ReportSpec) -> None:
 
 
 def _folder(path: Path) -> list[Path]:
-    """Snakemake dates a folder by a file that it puts there."""
+    """Return a folder and the file in it by which Snakemake dates it."""
     return [path, path / ".snakemake_timestamp"]
 
 
 def outline_of(config: Config, entries: Mapping[str, str], skipped: list[str]) -> Outline:
-    """`entries` has each model, with sweeps expanded, and the name of its entry in the config."""
+    """Return what the report needs to know of the config.
+
+    `entries` has each model, with sweeps expanded, and the name of its entry in the config.
+    """
     experiment = config.experiment
     models = {name: experiment.models[entry] for name, entry in entries.items()}
     rows = table_rows({name: model.group for name, model in models.items()})

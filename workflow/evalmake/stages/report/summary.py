@@ -19,14 +19,14 @@ COMPARISON_COLUMNS = [
 
 
 def by_model(findings: Findings, keys: Iterable[Key]) -> list[Key]:
-    """In the config's order, with a row of seeds after its models."""
+    """Sort keys into the config's order, with a row of seeds after its models."""
     names = [name for row, seeds in findings.outline.rows.items() for name in (*seeds, row)]
     places = {name: place for place, name in enumerate(names)}
     return sorted(keys, key=lambda key: places[key[0]])
 
 
 def metric_count(counts: Counter[str], metric: Metric, name: str) -> int:
-    """With several scorers, each has its own unparsed samples and failures."""
+    """Return one of a cell's counts. Each scorer has its own unparsed samples and failures."""
     return counts[metric.scorer + name if name in _PER_SCORER else name]
 
 
@@ -74,5 +74,5 @@ def _figures(score: Score) -> Row:
 
 
 def _settled(value: float | None) -> float | None:
-    """Without the last digits, in which one machine's maths library differs from another's."""
+    """Round to 12 digits, since machines' maths libraries differ in the last ones."""
     return None if value is None else float(f"{value:.12g}")

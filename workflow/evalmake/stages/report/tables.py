@@ -15,7 +15,7 @@ Cell = str | Entry
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Its leading columns hold text, and the others hold entries."""
+    """A table in no format yet. Its `leading` columns hold text, and the others hold entries."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -34,7 +34,7 @@ def score_cell(findings: Findings, row: str, task: str, metric: str) -> Entry:
 
 
 def main_columns(findings: Findings) -> list[tuple[str, str, str]]:
-    """Each one's task, metric and heading. A task that failed for every row keeps a column."""
+    """Return each column's task, metric and heading. A task that failed everywhere keeps one."""
     columns = []
     for task in findings.outline.tasks:
         own = [(task, m.name, numbers.with_unit(m)) for at, m in findings.columns if at == task]

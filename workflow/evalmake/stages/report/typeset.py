@@ -53,7 +53,7 @@ def as_markdown(_: str, table: Table) -> str:
 
 
 def as_csv(_: str, table: Table) -> str:
-    """An entry's interval, and whether it is bold, get columns of their own."""
+    """Return a table as CSV. An entry's interval, and whether it is bold, get their own columns."""
     columns: list[list[object]] = []
     for at, title in enumerate(_titles(table)):
         cells = [row[at] for row in table.rows]

@@ -30,7 +30,7 @@ def cost_table(attempts: Sequence[Attempt]) -> Table:
 
 
 def savings(findings: Findings, attempts: Sequence[Attempt]) -> str:
-    """In words, or nothing if no model was run."""
+    """Return a sentence on how much the store saved, or nothing if no model was run."""
     plan = last_result(Plan, findings.layout.receipt(PLAN.name))
     if not (plan and plan.requests):
         return ""
@@ -49,7 +49,7 @@ def savings(findings: Findings, attempts: Sequence[Attempt]) -> str:
 
 
 def _pace(attempts: Iterable[Attempt], model: str) -> float:
-    """Seconds a request, or 0 if it was never generated here."""
+    """Return a model's seconds per request, or 0 if it was never run here."""
     own = [attempt for attempt in attempts if model in attempt.models]
     requests = sum(attempt.requests for attempt in own)
     return sum(attempt.generate_s for attempt in own) / requests if requests else 0.0

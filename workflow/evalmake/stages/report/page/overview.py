@@ -25,7 +25,7 @@ class Tile:
 
 
 def tiles(findings: Findings, task: str, metric: str) -> dict[str, Tile]:
-    """A column, by row. Its bars share a scale."""
+    """Return one column of the opening table, by row. Its bars share a scale."""
     keys = [(row, task, metric) for row in findings.outline.rows]
     spans = {key: span for key in keys if (span := _span(findings, key))}
     ends = [end for span in spans.values() for end in span] or [0.0]
@@ -40,7 +40,7 @@ def tiles(findings: Findings, task: str, metric: str) -> dict[str, Tile]:
 
 
 def subject_tables(findings: Findings) -> Iterator[tuple[str, Table]]:
-    """Each with its title."""
+    """Yield a title and a table of scores by subject, for each task that has subjects."""
     outline = findings.outline
     for task, metric in findings.columns:
         name = metric.name.removesuffix("_macro")

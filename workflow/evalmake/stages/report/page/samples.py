@@ -28,6 +28,8 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan
 
 @dataclass(frozen=True, slots=True)
 class Packed:
+    """One task's samples as JSON for the page, with counts of what fitted."""
+
     task: str
     json: str  # safe inside a script element
     samples: int
@@ -37,7 +39,7 @@ class Packed:
 
 
 def pack_samples(findings: Findings, most_bytes: int) -> list[Packed]:
-    """Tasks get equal shares, and what a small one leaves goes to the larger ones."""
+    """Pack each task's samples. Tasks get equal room, and what one leaves goes to larger ones."""
     by_task: dict[str, list[Scored]] = {}
     for cell in findings.scored:
         by_task.setdefault(cell.task, []).append(cell)
@@ -94,7 +96,7 @@ class _Texts:
 
 
 def _item(cells: Sequence[Sequence[Row]], scores: Sequence[float], texts: _Texts) -> list[Any]:
-    """Lists, not objects, to save room. `browser.js` names their parts."""
+    """Return an item and its samples as lists, to save room. `browser.js` names their parts."""
     first = cells[0][0]
     samples = [
         [
@@ -113,7 +115,7 @@ def _item(cells: Sequence[Sequence[Row]], scores: Sequence[float], texts: _Texts
 
 
 def _read(cell: Scored, surveyed: Survey, rows: Codes) -> dict[int, list[Row]]:
-    """These rows of the samples, by item."""
+    """Return these rows of the samples, by item."""
     found: dict[int, list[Row]] = {}
     places = zip(surveyed.items[rows].tolist(), surveyed.outcomes[rows].tolist(), strict=True)
     known: dict[str, str] = {}  # so that an item's samples share one copy of its prompt
@@ -155,5 +157,5 @@ def _number(value: float | None) -> float | None:
 
 
 def _inline(value: Any) -> str:
-    """JSON with no `<`, so that nothing in it can end its script element."""
+    """Return JSON with no `<`, so that nothing in it can end its script element."""
     return _ENCODER.encode(value).replace("<", "\\u003c")

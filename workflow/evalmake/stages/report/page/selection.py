@@ -33,7 +33,7 @@ class Survey:
         return self.items[self.outcomes & _BITS[outcome] > 0]
 
     def rows(self, items: Codes, most: int) -> Codes:
-        """At most so many samples of each item. The first with each outcome is preferred."""
+        """Return the rows of up to `most` samples of each item, preferring distinct outcomes."""
         rows = np.flatnonzero(np.isin(self.items, items))
         own, repeats = self.items[rows], np.ones(len(rows), np.bool_)
         repeats[np.unique(own * 256 + self.outcomes[rows], return_index=True)[1]] = False
@@ -56,9 +56,10 @@ def survey(cell: Scored) -> Survey:
 
 
 def ranked_items(surveys: Sequence[Survey]) -> Codes:
-    """Items are drawn at random, by turns from all, from disagreements and from each fault.
+    """Return the items in the order in which they get room on the page.
 
-    So a page with room for a few items still shows the faults that are rare.
+    They are drawn at random, by turns from all items, from disagreements and from each fault. So a
+    page with room for a few items still shows the faults that are rare.
     """
     scores = np.array([each.scores for each in surveys])
     order = np.random.RandomState(0).permutation(scores.shape[1])
@@ -72,7 +73,7 @@ def ranked_items(surveys: Sequence[Survey]) -> Codes:
 
 
 def shape(cells: Sequence[Scored], room: int) -> tuple[int, int]:
-    """How many items, and how many of a cell's samples of each, make at most `room` samples."""
+    """Return how many items, and how many samples of each in a cell, fit in `room` samples."""
     items, samples = cells[0].counts["items"], [cell.counts["samples"] for cell in cells]
     if sum(samples) <= room:
         return items, max(samples)
