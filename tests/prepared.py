@@ -6,10 +6,10 @@ from pathlib import Path
 import yaml
 
 from evalmake.config.loading import load_config
-from evalmake.stages.prepare.items import prepare
 from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.render.conversation import conversation
 from evalmake.system.tables import read_table_rows
+from evalmake.tasks.templated.items import prepare
 
 
 def jsonl(name, rows):

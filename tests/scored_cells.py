@@ -9,11 +9,12 @@ from evalmake.config.tasks import ItemSettings
 from evalmake.scorers.overlap.corpus import FORMULAS
 from evalmake.stages.collect.external import collect_external
 from evalmake.stages.collect.spec import Collected
-from evalmake.stages.prepare.items import prepare
 from evalmake.stages.render.arrangement import Arrangement
-from evalmake.stages.score.cell import make_scorer, score_cell
-from evalmake.stages.score.spec import ScorerSettings, Scores
+from evalmake.stages.score.cell import score_cell
+from evalmake.stages.score.run import scorer_of
+from evalmake.stages.score.spec import ScorerSettings, Scores, Scoring
 from evalmake.system.tables import read_table_rows
+from evalmake.tasks.templated.items import prepare
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Cell:
         return FORMULAS[metric.formula](sums)
 
 
-def scored_cell(folder, rows, scorer, options=None, **task):
+def scored_cell(folder, rows, scorer, options=None, references=None, verdicts=None, **task):
     """Each row has a `question` and `responses`, and may have `answer` and `finish_reason`."""
     data, items, responses = (
         folder / "rows.jsonl",
@@ -55,7 +56,9 @@ def scored_cell(folder, rows, scorer, options=None, **task):
     plain = Arrangement("chat", False, "\n\n", " ")
     collected = collect_external(data, items, prepared.shots, plain, False, responses)
     scorers = [ScorerSettings(scorer, scorer, options or {})]
-    made = make_scorer(scorers, ("<think>", "</think>"), collected.n, {})
+    made = scorer_of(
+        Scoring(scorers, ("<think>", "</think>")), collected.n, {}, references, verdicts
+    )
     outputs = folder / "samples.parquet", folder / "values.parquet"
     receipt = score_cell(made, items, prepared.types, responses, *outputs)
     return Cell(folder, prepared.shots, receipt, collected)

@@ -207,7 +207,7 @@ rule score:
 
 
 rule dataset:
-    """Write cells' sampled datasets, and submissions to pfgen's leaderboard."""
+    """Write cells' sampled datasets, and submissions to leaderboards."""
     input:
         order=order_of("dataset/{job}"),
         before=jobs_before("dataset/{job}"),

@@ -14,7 +14,7 @@ import resource, sys
 from pathlib import Path
 from evalmake.config.loading import load_config
 from evalmake.errors import EvalmakeError
-from evalmake.stages.prepare.items import prepare
+from evalmake.tasks.templated.items import prepare
 
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 try:

@@ -7,6 +7,8 @@ import yaml
 
 from evalmake.config.loading import load_config
 from evalmake.errors import ConfigError, EvalmakeError
+from evalmake.stages.score.spec import Verdicts
+from evalmake.stages.steps import Input
 from evalmake.store.responses import RESPONSES
 from evalmake.system.tables import write_rows
 from prepared import jsonl
@@ -20,7 +22,8 @@ def judged(folder, ids):
     table = folder / "verdicts.parquet"
     write_rows(table, RESPONSES, ({"id": i, "prompt": "", "response": VERDICTS[i]} for i in ids))
     rows = [{"question": question, "responses": ["a", "b"]} for question in "xy"]
-    return scored_cell(folder, rows, "judge", {"table": str(table), "tags": ["<t>", "</t>"]})
+    verdicts = Verdicts(Input((), table.with_suffix(".json"), ""), ("<t>", "</t>"))
+    return scored_cell(folder, rows, "judge", verdicts={"judge": verdicts})
 
 
 @pytest.mark.parametrize("ids", [[*VERDICTS], [*VERDICTS][::-1], sorted([*VERDICTS] * 4)])

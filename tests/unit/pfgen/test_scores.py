@@ -22,7 +22,7 @@ SMALL = {"question": "首都は？", "keywords": [{"t": "東京"}], "answers": {
 
 def pfgen_cell(folder, references, answers, mode="completion"):
     rows = [{"question": question, "responses": own} for question, own in answers.items()]
-    return scored_cell(folder, rows, "pfgen", {"references": str(references), "mode": mode})
+    return scored_cell(folder, rows, "pfgen", {"mode": mode}, references)
 
 
 def small_cell(folder, answers, mode="completion"):

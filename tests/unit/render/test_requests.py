@@ -12,10 +12,10 @@ from evalmake.api.arguments import describe
 from evalmake.config.loading import load_config
 from evalmake.errors import EvalmakeError
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.stages.prepare.items import prepare
 from evalmake.stages.render.renderer import Renderer
 from evalmake.stages.render.settings import cell_settings
 from evalmake.system.tables import read_table_rows
+from evalmake.tasks.templated.items import prepare
 from prepared import jsonl
 
 pytestmark = pytest.mark.slow

@@ -9,6 +9,7 @@ import yaml
 
 from evalmake.config.library import BUILT_IN
 from evalmake.scorers.code.scorer import CodeScorer
+from evalmake.scorers.scorer import Setup
 from needs import need
 from scored_cells import scored_cell
 
@@ -186,7 +187,10 @@ def test_a_prompt_that_ends_at_the_signature_takes_a_whole_function(tmp_path):
     ],
 )
 def test_a_stop_string_that_cuts_a_reply_short_is_reported(task, answer, stop, warns):
-    scorer, item = CodeScorer(options_of(task), 1), {"fields": json.dumps(ROW), "targets": []}
+    scorer, item = (
+        CodeScorer(Setup("code", options_of(task))),
+        {"fields": json.dumps(ROW), "targets": []},
+    )
     list(scorer.score([(item, [{"answer": answer, "stop": stop}])]))
     scorer.close()
     assert bool(scorer.notices) == warns

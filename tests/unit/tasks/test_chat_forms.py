@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from evalmake.config.library import BUILT_IN
-from evalmake.stages.score.cell import make_scorer
-from evalmake.stages.score.spec import ScorerSettings
+from evalmake.stages.score.run import scorer_of
+from evalmake.stages.score.spec import ScorerSettings, Scoring
 from prepared import load_task
 from public_data import public_file
 
@@ -76,7 +76,7 @@ def samples(name, asked):
         rows = [{"prompt": "", "response": reply, "finish_reason": "stop"} for reply in replies]
         batch.append((item | {"targets": [target]}, rows))
     scorers = [ScorerSettings(s.name, s.title, s.options) for s in task.scorer]
-    with closing(make_scorer(scorers, ("<think>", "</think>"), 1, {})) as scorer:
+    with closing(scorer_of(Scoring(scorers, ("<think>", "</think>")), 1, {})) as scorer:
         return [sample for scored in scorer.score(batch) for sample in scored.samples]
 
 

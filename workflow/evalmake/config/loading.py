@@ -15,7 +15,6 @@ from evalmake.config.experiment import (
     responses_file,
     template_file,
 )
-from evalmake.config.judging import Judging
 from evalmake.config.library import BUILT_IN, task_files
 from evalmake.config.overrides import (
     COMMAND_LINE,
@@ -154,17 +153,17 @@ def _conflicts(experiment: Experiment) -> Iterator[Problem]:
     if baseline and baseline not in models and baseline.partition("@")[0] not in models:
         yield ("baseline",), f"no model is called '{baseline}'. {suggest(baseline, models)}"
     for task_name, task in experiment.tasks.items():
-        if "code" in (s.name for s in task.scorer) and not experiment.allow_code_execution:
+        if any(s.info.runs_model_code for s in task.scorer) and not experiment.allow_code_execution:
             advice = "To allow that, in a sandbox, set `allow_code_execution: true` at the top"
             yield ("tasks", task_name), f"its scorer runs code that a model wrote. {advice}"
-        for scorer in (scorer for scorer in task.scorer if scorer.name == "judge"):
-            judge, key = str(scorer.options["model"]), ("tasks", task_name, "scorer")
+        for judging in filter(None, (scorer.judging for scorer in task.scorer)):
+            judge, key = judging.model, ("tasks", task_name, "scorer")
             able = [name for name, model in (models | experiment.judges).items() if model.path]
             if judge not in able:
                 yield key, f"`judges` has no model called '{judge}'. {suggest(judge, able)}"
                 continue
             model = experiment.judge(judge)
-            sampling = Judging.model_validate(scorer.options).sampling_with(model.sampling)
+            sampling = judging.sampling_with(model.sampling)
             if conflict := sampling.conflict(model.engine_name):
                 section = "judges" if judge in experiment.judges else "models"
                 own = conflict[0] in model.sampling.model_fields_set

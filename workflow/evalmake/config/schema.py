@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from evalmake.config.experiment import Experiment
-from evalmake.config.judging import Judging
 from evalmake.config.library import BUILT_IN
-from evalmake.config.scorers import OPTIONS
+from evalmake.config.tasks import ORDERS
+from evalmake.scorers.registry import SCORERS
+from evalmake.tasks.registry import SOURCES
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
 
@@ -15,9 +16,13 @@ def json_schema() -> dict[str, Any]:
     """Pydantic's, widened by the short forms that the loader expands."""
     schema = Experiment.model_json_schema()
     sections, keys = schema["$defs"], schema["properties"]
-    names = {"anyOf": [{"enum": list(OPTIONS)}, {"type": "string", "pattern": r"\.py:\w+$"}]}
-    options: dict[str, Any] = {option: {} for known in OPTIONS.values() for option in known}
-    sections["Scorer"]["properties"] |= options | {key: {} for key in Judging.model_fields}
+    names = {
+        "anyOf": [{"enum": list(SCORERS.built_in)}, {"type": "string", "pattern": r"\.py:\w+$"}]
+    }
+    for name in SCORERS.built_in:
+        sections["Scorer"]["properties"] |= {option: {} for option in SCORERS[name].options or ()}
+    orders = [*ORDERS, *(name for name in SOURCES.built_in if SOURCES[name].chooses_examples)]
+    sections["Fewshot"]["properties"]["order"]["enum"] = orders
     sections["Scorer"]["properties"]["name"] = names
     for section in (schema, *sections.values()):
         for key, value in section["properties"].items():
@@ -29,6 +34,7 @@ def json_schema() -> dict[str, Any]:
         "Fewshot": {"type": "integer"},
         "Shards": {"type": "integer"},
         "Task": {"type": "null"},
+        "TaskSource": {"type": "string"},
     }
     for name, form in short.items():
         sections[name] = {"anyOf": [sections[name], form]}

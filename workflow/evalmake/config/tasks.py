@@ -2,15 +2,28 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from evalmake.config.sampling import Reasoning, Sampling
-from evalmake.config.scorers import FUNCTION, NO_TARGET, Kind, Scorer
+from evalmake.config.scorers import Scorer
 from evalmake.config.section import Count, Flag, Location, Options, Section, Text, listed, mistake
 from evalmake.config.sources import Source
+from evalmake.errors import suggest
+from evalmake.scorers.registry import SCORERS, Kind
+from evalmake.system.user_code import FUNCTION
+from evalmake.tasks.registry import DEFAULT_SOURCE, SOURCES, SourceInfo
 
 Mode = Literal["completion", "qa", "chat"]
 Export = Literal["messages", "correct", "pairs"]
+ORDERS = ("hash", "first")  # of worked examples, unless a source of tasks chooses them
 
 
 def _norwegian(tag: Any) -> Any:
@@ -34,6 +47,43 @@ def _known_language(tag: str) -> str:
 Language = Annotated[str, BeforeValidator(_norwegian), AfterValidator(_known_language)]
 
 
+def _known_order(order: str) -> str:
+    if order in ORDERS or (order in SOURCES and SOURCES[order].chooses_examples):
+        return order
+    sources = [name for name, source in SOURCES.usable() if source.chooses_examples]
+    raise ValueError(f"unknown order '{order}'. {suggest(order, [*ORDERS, *sources])}")
+
+
+class TaskSource(Section):
+    """The name of what makes a task's items and requests. Further keys are its options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    @property
+    def info(self) -> SourceInfo:
+        return SOURCES[self.name]
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if self.name not in SOURCES:
+            raise ValueError(f"unknown source '{self.name}'. {suggest(self.name, SOURCES)}")
+        for key in self.options:
+            if key not in self.info.options:
+                hint = suggest(key, ["name", *self.info.options])
+                raise mistake(key, f"not an option of {self.name}. {hint}")
+        return self
+
+
 class Message(Section):
     role: str
     content: Text
@@ -45,7 +95,7 @@ class Fewshot(Section):
     n: Annotated[int, Field(ge=0)]
     data: Source | None = None
     by: Text | None = None
-    order: Literal["hash", "first", "pfgen"] = "hash"
+    order: Annotated[str, AfterValidator(_known_order)] = "hash"
     seed: int = 0
     prompt: Text | None = None
     answer: Text | None = None
@@ -60,7 +110,8 @@ class Fewshot(Section):
 class ItemSettings(Section):
     """The part of a task that makes items out of rows. It is the same for every model."""
 
-    data: Source
+    source: TaskSource | None = None
+    data: Source | None = Field(default=None, validate_default=True)
     transform: Annotated[str, Field(pattern=r"^.+\.py:\w+$")] | None = None
     limit: Count | None = None
     id: Text | None = None
@@ -77,10 +128,28 @@ class ItemSettings(Section):
     group_by: Text | None = None
     cluster: Text | None = None
 
+    @field_validator("data")
+    @classmethod
+    def _given_if_needed(cls, data: Source | None, others: ValidationInfo) -> Source | None:
+        if data is None and "source" in others.data:
+            source = others.data["source"]
+            if source is None or source.info.needs_data:
+                raise ValueError("is required")
+        return data
+
+    @property
+    def made_by(self) -> TaskSource:
+        """Return the task's source: its `source`, or else the one that `fewshot.order` names."""
+        if self.source:
+            return self.source
+        if self.fewshot and self.fewshot.order not in ORDERS:
+            return TaskSource(name=self.fewshot.order)
+        return TaskSource(name=DEFAULT_SOURCE)
+
     def sources(self) -> dict[str, Source]:
-        """Each source of rows that is read, by its key in the config."""
+        """Return each set of rows that is read, by its key in the config."""
         shots = self.fewshot.data if self.fewshot and self.fewshot.n else None
-        return {"data": self.data} | ({"fewshot.data": shots} if shots else {})
+        return {key: rows for key, rows in (("data", self.data), ("fewshot.data", shots)) if rows}
 
 
 class PromptSettings(Section):
@@ -109,13 +178,18 @@ class Task(ItemSettings, PromptSettings, About):
     extends: str | None = None
     delimiter: str = " "
     language: Language | None = None
-    references: Location | None = None  # pfgen's
+    references: Location | None = None  # a folder, in place of those that a benchmark downloads
     export: Annotated[list[Export], BeforeValidator(listed)] = Field(default_factory=list)
     scorer: Annotated[list[Scorer], BeforeValidator(listed), Field(min_length=1)]
 
     @property
     def kind(self) -> Kind:
-        return self.scorer[0].kind
+        return self.scorer[0].info.kind
+
+    @property
+    def benchmark_scorer(self) -> Scorer | None:
+        """Return the scorer that belongs to a benchmark with references or a leaderboard."""
+        return next((scorer for scorer in self.scorer if scorer.info.benchmark), None)
 
     def functions(self) -> dict[str, str]:
         """Return each function of the user's, as `file.py:function`, by its key in the config."""
@@ -125,27 +199,14 @@ class Task(ItemSettings, PromptSettings, About):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        names = [scorer.name for scorer in self.scorer]
-        if (self.prompt is None) == (self.messages is None):
-            raise ValueError('give either a `prompt`, such as "{{ question }}", or `messages`')
-        if self.messages is not None and self.mode not in (None, "chat"):
-            raise mistake("mode", "`messages` needs `mode: chat`")
-        if len(names) > 1 and (alone := {"likelihood", "perplexity", "none"} & set(names)):
-            raise mistake("scorer", f"`{alone.pop()}` cannot be combined with other scorers")
-        if len({scorer.title for scorer in self.scorer}) < len(names):
-            raise mistake("scorer", "two scorers have one name. Give one of them a `label`")
-        needs = [n for n in names if n not in NO_TARGET and not FUNCTION.fullmatch(n)]
-        if needs and self.target is None:
-            raise ValueError(f'the {needs[0]} scorer needs a `target`, such as "{{{{ answer }}}}"')
-        if self.references and "pfgen" not in names:
-            raise mistake("references", "only the pfgen scorer reads these")
+        self.made_by.info.check_task(self)
+        if self.fewshot and self.fewshot.order not in (*ORDERS, self.made_by.name):
+            raise mistake("fewshot.order", "names another source than the task's `source`")
+        self._check_scorers()
         if self.export and self.kind != "generate":
             raise mistake("export", f"the {self.kind} scorer generates nothing to export")
-        if names == ["none"] and set(self.export) - {"messages"}:
+        if not self.scorer[0].info.make and set(self.export) - {"messages"}:
             raise mistake("export", "`correct` and `pairs` need a scorer")
-        for scorer in self.scorer:
-            if scorer.name == "code" and "program" not in scorer.options and not self.target:
-                raise ValueError("the code scorer needs the tests as `target`, or a `program`")
         if self.shuffle_choices and self.choices is None:
             raise mistake("shuffle_choices", "there are no `choices` to shuffle")
         if self.continuation is not None and not (self.kind == "likelihood" and self.choices):
@@ -155,3 +216,18 @@ class Task(ItemSettings, PromptSettings, About):
         if self.kind != "generate" and self.sampling.model_fields_set:
             raise mistake("sampling", f"the {self.kind} scorer samples nothing. Remove this")
         return self
+
+    def _check_scorers(self) -> None:
+        for scorer in self.scorer:
+            if len(self.scorer) > 1 and not scorer.info.can_be_combined:
+                raise mistake("scorer", f"`{scorer.name}` cannot be combined with other scorers")
+        if len({scorer.title for scorer in self.scorer}) < len(self.scorer):
+            raise mistake("scorer", "two scorers have one name. Give one of them a `label`")
+        for scorer in self.scorer:
+            if scorer.info.needs_target and self.target is None and self.made_by.info.needs_data:
+                example = '"{{ answer }}"'
+                raise ValueError(f"the {scorer.name} scorer needs a `target`, such as {example}")
+            scorer.info.check_task(self, scorer.options)
+        if self.references and not self.benchmark_scorer:
+            readers = " or ".join(name for name, info in SCORERS.usable() if info.benchmark)
+            raise mistake("references", f"only the {readers} scorer reads these")

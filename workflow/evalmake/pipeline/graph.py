@@ -1,6 +1,5 @@
 """Add every step of an experiment to a graph, stage by stage."""
 
-from evalmake.config.judging import Judging
 from evalmake.config.loading import Config
 from evalmake.config.models import Model
 from evalmake.data.pins import Pins
@@ -109,8 +108,9 @@ class _Builder:
         experiment, requests, asked = self._experiment, Requests(), []
         for (name, task_name), answers in responses.items():
             task, items = experiment.tasks[task_name], self._made.tasks[task_name]
-            for scorer in (scorer for scorer in task.scorer if scorer.name == "judge"):
-                judging = Judging.model_validate(scorer.options)
+            for scorer in task.scorer:
+                if not (judging := scorer.judging):
+                    continue
                 judge, tags = (
                     experiment.judge(judging.model),
                     reasoning_tags(self._model(name), task),

@@ -14,6 +14,7 @@ from evalmake.stages.receipts import Receipt
 from evalmake.stages.report.files import ReportFiles, remove
 from evalmake.stages.report.spec import FIGURES, REPORT
 from evalmake.stages.score.spec import SCORE
+from evalmake.tasks.registry import SOURCES
 
 
 def remove_outdated_results(run: Run) -> None:
@@ -29,7 +30,8 @@ def remove_outdated_results(run: Run) -> None:
     for step in run.graph.of_stage(DATASET):
         if receipt := run.current.get(step.receipt):
             kept.update(map(Path, receipt.watched))
-    for pattern in layout.cell_outputs:
+    submissions = [f"{name}/*/*/*" for name, source in SOURCES.usable() if source.submission]
+    for pattern in (*layout.cell_outputs, *submissions):
         for file in set(layout.results.glob(pattern)) - kept:
             _remove_with_empty_folders(file, layout.results)
     for path, step in run.steps.items():

@@ -19,3 +19,13 @@ class Metric:
     formula: str | None = None
     higher_is_better: bool | None = True  # None if it only describes
     scorer: str = ""  # the prefix of its scorer's columns and counts
+
+
+def rates(*names: str) -> tuple[Metric, ...]:
+    """Return a rate for each of these columns, under the column's name."""
+    return tuple(Metric(name, "rate", name) for name in names)
+
+
+def means(*names: str) -> tuple[Metric, ...]:
+    """Return a mean for each of these columns, under the column's name."""
+    return tuple(Metric(name, "mean", name) for name in names)

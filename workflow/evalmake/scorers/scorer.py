@@ -1,15 +1,34 @@
-"""What every way of scoring offers."""
+"""What a scorer is given, and what it must offer."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 import pyarrow as pa
 
 from evalmake.scorers.metric import Metric
+from evalmake.scorers.registry import scorer_info
 from evalmake.system.tables import Row
 
 UNREADABLE = "unreadable-verdict"
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What a scorer is made from."""
+
+    name: str
+    options: dict[str, Any]  # the config's, and those that it takes from the task
+    n: int = 1  # the fewest samples that any item has
+    references: Path | None = None  # the folder of its benchmark's references
+    verdicts: Path | None = None  # the table of its judge's responses
+    judge_tags: tuple[str, str] = ("", "")  # around its judge's reasoning
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Return the metrics that the scorer has declared."""
+        return list(scorer_info(self.name).metrics)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +40,12 @@ class Scored:
 
 
 class Scorer(Protocol):
-    """Scores rows of `collect.responses.RESPONSES`, for rows of `prepare.items.ITEMS`."""
+    """Scores rows of `store.responses.RESPONSES`, for rows of `tasks.items.ITEMS`.
+
+    A response that was generated also has `answer`: what follows the reasoning, or None if that
+    is unfinished. Its scored sample holds only `extracted`, `score`, `outcome` (correct, wrong,
+    graded, unparsed or grader_failed), `rule` and the scorer's own columns.
+    """
 
     @property
     def columns(self) -> Mapping[str, pa.DataType]:
@@ -39,12 +63,3 @@ class Scorer(Protocol):
         """Score some items, each given with its responses, and keep their order."""
 
     def close(self) -> None: ...
-
-
-class TextScorer(Scorer, Protocol):
-    """A scorer of generated text. Its module has `make(name, options, n)`.
-
-    `n` is the fewest samples that any item has. Each response also has `answer`: what follows
-    the reasoning, or None if that is unfinished. A scored sample holds only `extracted`, `score`,
-    `outcome` (correct, wrong, graded, unparsed or grader_failed), `rule` and the scorer's columns.
-    """

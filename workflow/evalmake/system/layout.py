@@ -49,7 +49,7 @@ class Layout:
 
     results: Path
     # Patterns of all the files that are made for one cell.
-    cell_outputs = ("samples/*/*.parquet", "datasets/*/*.*.jsonl", "pfgen/*/*/*")
+    cell_outputs = ("samples/*/*.parquet", "datasets/*/*.*.jsonl")
 
     def _job(self, folder: str, stage: str, names: tuple[str, ...], suffix: str) -> Path:
         *parents, last = (stage, *names)
@@ -78,9 +78,9 @@ class Layout:
     def dataset(self, model: str, task: str, form: str) -> Path:
         return self.results / "datasets" / model / f"{task}.{form}.jsonl"
 
-    def submission(self, model: str, task: str) -> Path:
-        """Return the folder of a submission to pfgen's leaderboard."""
-        return self.results / "pfgen" / model / task
+    def submission(self, benchmark: str, model: str, task: str) -> Path:
+        """Return the folder of a submission to a benchmark's leaderboard."""
+        return self.results / benchmark / model / task
 
     def samples(self, model: str, task: str) -> Path:
         return self.results / "samples" / model / f"{task}.parquet"

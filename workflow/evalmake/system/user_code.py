@@ -6,6 +6,7 @@ Installed libraries are not among them.
 
 import importlib.util
 import os
+import re
 import sys
 import sysconfig
 import traceback
@@ -28,6 +29,7 @@ _RENAMED = {
     "evalmake.layout": "evalmake.system.layout",
     "evalmake.pfgen.prompts": "evalmake.tasks.pfgen.prompts",
 }
+FUNCTION = re.compile(r"(?P<file>.+\.py):(?P<name>\w+)")
 _SCRIPT = "evalmake_user_"  # how the module name of a function's own file begins
 
 

@@ -1,28 +1,27 @@
 """Score short answers: accuracy and, over several samples, pass@K and maj@n."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
 
 from evalmake.scorers.answers import Graded
-from evalmake.scorers.answers.graders import item_grader
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.answers.graders import DeclaredGrader, FunctionGrader, ItemGrader
+from evalmake.scorers.metric import Metric, rates
 from evalmake.scorers.samples_metrics import majority, pass_at, pass_sizes
-from evalmake.scorers.scorer import Scored
+from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
 
 _UNFINISHED = Graded(None, "unfinished-reasoning", "unparsed", 0.0)
 
 
-def make(name: str, options: dict[str, Any], n: int) -> "AccuracyScorer":
-    return AccuracyScorer(name, options, n)
-
-
 class AccuracyScorer:
-    def __init__(self, name: str, options: dict[str, Any], n: int) -> None:
-        self._grader, self._n = item_grader(name, options), n
+    grader_type: Callable[[str, dict[str, Any]], ItemGrader] = DeclaredGrader
+
+    def __init__(self, setup: Setup) -> None:
+        self._grader, self._n = self.grader_type(setup.name, setup.options), setup.n
+        self._declared = setup.metrics
         self._bounded = True  # until a user's function gives a score outside 0 to 1
         self.columns: dict[str, pa.DataType] = {}
         self.notices: list[str] = []
@@ -32,7 +31,7 @@ class AccuracyScorer:
         if not self._bounded:
             return [Metric("score", "mean", "accuracy")]
         several = [*(f"pass@{k}" for k in pass_sizes(self._n)), f"maj@{self._n}"]
-        return [Metric(name, "rate", name) for name in ["accuracy", *several * (self._n > 1)]]
+        return [*self._declared, *rates(*several)] if self._n > 1 else self._declared
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         for item, responses in batch:
@@ -63,3 +62,9 @@ class AccuracyScorer:
             votes = self._grader.votes([each.extracted for each in graded[:n]])
             values[f"maj@{n}"] = majority(votes, scores[:n])
         return values
+
+
+class FunctionScorer(AccuracyScorer):
+    """Scores with a user's `file.py:function`."""
+
+    grader_type = FunctionGrader

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from evalmake.scorers.answers.accuracy import AccuracyScorer
 from evalmake.scorers.scorer import Scored
@@ -13,10 +12,6 @@ _OPTION = re.compile(r"^\([A-Z]\) (.*)", re.MULTILINE)
 # In dyck_languages the answer may be a brace, so a box ends at the last brace of its line.
 _BOX = re.compile(r"\\boxed\{(?:\\text(?:tt|bf)?\{(.{1,200})\}|(.{1,200}))\}")
 _NOT_VALID = re.compile(r"\bnot (?:deductively |logically )?valid\b", re.IGNORECASE)
-
-
-def make(name: str, options: dict[str, Any], n: int) -> "BbhScorer":
-    return BbhScorer("text", options, n)
 
 
 class BbhScorer(AccuracyScorer):

@@ -1,4 +1,4 @@
-"""Built-in graders and a user's function, behind one call."""
+"""A scorer's declared grader and a user's function, behind one call."""
 
 import json
 import math
@@ -23,11 +23,7 @@ class ItemGrader(Protocol):
     def close(self) -> None: ...
 
 
-def item_grader(name: str, options: dict[str, Any]) -> ItemGrader:
-    return _UserGrader(name, options) if ":" in name else _BuiltIn(name, options)
-
-
-class _BuiltIn:
+class DeclaredGrader:
     def __init__(self, name: str, options: dict[str, Any]) -> None:
         self._grader = grader(name, **options)
 
@@ -49,7 +45,7 @@ class _BuiltIn:
         self._grader.close()
 
 
-class _UserGrader:
+class FunctionGrader:
     """Calls `function(response, target, row, **options)`. See docs/tasks.md."""
 
     def __init__(self, reference: str, options: dict[str, Any]) -> None:

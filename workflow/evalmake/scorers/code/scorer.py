@@ -5,16 +5,15 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
-from typing import Any
 
 import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.code.sandbox.bubblewrap import Sandbox
 from evalmake.scorers.code.solution import runnable, solution_in
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.metric import rates
 from evalmake.scorers.samples_metrics import pass_at, pass_sizes
-from evalmake.scorers.scorer import Scored
+from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
 from evalmake.system.templates import Template, TemplateMistake
 
@@ -22,19 +21,15 @@ DEFAULT_PROGRAM = "{{ completion }}\n\n{{ target }}"
 _MOST_AT_ONCE = 8
 
 
-def make(name: str, options: dict[str, Any], n: int) -> "CodeScorer":
-    return CodeScorer(options, n)
-
-
 class CodeScorer:
-    def __init__(self, options: dict[str, Any], n: int) -> None:
+    def __init__(self, setup: Setup) -> None:
+        options = setup.options
         self._program = Template("program", options.get("program", DEFAULT_PROGRAM))
         self._sandbox = Sandbox(options.get("timeout_s", 10), options.get("memory_mb", 2048))
         self._pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_AT_ONCE))
-        self._sizes, self._cut_blocks = pass_sizes(n), 0
+        self._sizes, self._cut_blocks = pass_sizes(setup.n), 0
         self.columns: dict[str, pa.DataType] = {"error": pa.string()}
-        names = [*(f"pass@{k}" for k in self._sizes), "accuracy"]
-        self.metrics = [Metric(name, "rate", name) for name in names]
+        self.metrics = [*rates(*(f"pass@{k}" for k in self._sizes)), *setup.metrics]
 
     @property
     def notices(self) -> list[str]:

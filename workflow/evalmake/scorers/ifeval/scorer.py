@@ -4,21 +4,15 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
-from typing import Any
 
 import pyarrow as pa
 
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.scorers.ifeval.instructions import CHECKS
-from evalmake.scorers.metric import Metric
-from evalmake.scorers.scorer import Scored
+from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
 
 _READINGS = ("strict", "loose")
-
-
-def make(name: str, options: dict[str, Any], n: int) -> "InstructionScorer":
-    return InstructionScorer()
 
 
 def loose_readings(text: str) -> list[str]:
@@ -31,13 +25,10 @@ def loose_readings(text: str) -> list[str]:
 class InstructionScorer:
     """A sample's `score` is 1 if it follows all of its instructions strictly."""
 
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup) -> None:
         self.columns = {f"followed_{reading}": pa.list_(pa.bool_()) for reading in _READINGS}
         self.notices: list[str] = []
-        self.metrics = [
-            *(Metric(f"prompt_{r}", "rate", f"prompt_{r}") for r in _READINGS),
-            *(Metric(f"instruction_{r}", "ratio", r, per="instructions") for r in _READINGS),
-        ]
+        self.metrics = setup.metrics
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         for item, responses in batch:

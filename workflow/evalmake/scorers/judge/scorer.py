@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import pyarrow as pa
 
@@ -11,33 +10,27 @@ from evalmake.errors import EvalmakeError
 from evalmake.scorers.answers import after_reasoning
 from evalmake.scorers.judge.reading import VerdictReader
 from evalmake.scorers.judge.rubric import judged_id
-from evalmake.scorers.metric import Metric
-from evalmake.scorers.scorer import UNREADABLE, Scored
+from evalmake.scorers.metric import means
+from evalmake.scorers.scorer import UNREADABLE, Scored, Setup
 from evalmake.system.tables import Row, read_table_rows
 
 _YES_OR_NO = {"yes": 1.0, "no": 0.0, "correct": 1.0, "incorrect": 0.0}
 
 
-def make(name: str, options: dict[str, Any], n: int) -> "JudgeScorer":
-    return JudgeScorer(options)
-
-
 class JudgeScorer:
-    """`options` also has the `table` of the judge's responses, and its reasoning `tags`."""
-
-    def __init__(self, options: dict[str, Any]) -> None:
-        scale = options.get("scale")
+    def __init__(self, setup: Setup) -> None:
+        options, scale = setup.options, setup.options.get("scale")
         labels = None if scale else options.get("verdicts", _YES_OR_NO)
         scores = list(scale or labels.values())  # type: ignore[union-attr]
         self._reader, self._lowest = VerdictReader(labels, scale), float(min(scores))
         self._is_binary = not scale and set(scores) <= {0, 1}
-        self._table = Path(options["table"])
+        self._table = Path(str(setup.verdicts))
         self._rulings = read_table_rows(self._table, ["id", "prompt", "response"])
         self._read_ahead: dict[str, Row] = {}
-        self._tags, self._unreadable = options["tags"], 0
+        self._tags, self._unreadable = setup.judge_tags, 0
         self.columns: dict[str, pa.DataType] = {"judgement": pa.large_string()}
         is_rate = all(0 <= score <= 1 for score in scores)
-        self.metrics = [Metric("judge", "rate" if is_rate else "mean", "judge")]
+        self.metrics = setup.metrics if is_rate else means("judge")
 
     @property
     def notices(self) -> list[str]:

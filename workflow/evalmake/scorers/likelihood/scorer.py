@@ -8,7 +8,7 @@ from string import ascii_uppercase
 import pyarrow as pa
 
 from evalmake.scorers.metric import Metric
-from evalmake.scorers.scorer import Scored
+from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
 
 
@@ -28,11 +28,11 @@ def _sample(responses: list[Row], extracted: str | None, right: bool, rule: str)
 class LikelihoodScorer:
     """With choices, the likeliest wins, and the first of a tie. Without, the target is scored."""
 
-    def __init__(self, letters: bool) -> None:
-        self._letters = letters
+    def __init__(self, setup: Setup) -> None:
+        self._letters = setup.options.get("letters", False)
         self.notices: list[str] = []
         self.columns = {"logprobs": pa.list_(pa.float64()), "score_norm": pa.float64()}
-        self.metrics = [Metric(name, "rate", name) for name in ("accuracy", "accuracy_norm")]
+        self.metrics = setup.metrics
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         return (self._score(item, responses) for item, responses in batch)
@@ -62,18 +62,14 @@ class LikelihoodScorer:
 class PerplexityScorer:
     """Words and bytes are counted in the target if there is one: the text before any clean-up."""
 
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup) -> None:
         self.notices: list[str] = []
         self.columns = {
             "logprobs": pa.list_(pa.float64()),
             "words": pa.int64(),
             "bytes": pa.int64(),
         }
-        self.metrics = [
-            Metric("word_perplexity", "exp_ratio", "nats", per="words", higher_is_better=False),
-            Metric("byte_perplexity", "exp_ratio", "nats", per="bytes", higher_is_better=False),
-            Metric("bits_per_byte", "ratio", "bits", per="bytes", higher_is_better=False),
-        ]
+        self.metrics = setup.metrics
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         return (self._score(item, responses) for item, responses in batch)

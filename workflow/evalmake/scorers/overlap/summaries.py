@@ -12,12 +12,11 @@ from rouge_score.tokenize import tokenize
 
 from evalmake.errors import some
 from evalmake.scorers.free_text import graded, references
-from evalmake.scorers.metric import Metric
-from evalmake.scorers.scorer import Scored
+from evalmake.scorers.overlap.declaration import ROUGE_KINDS
+from evalmake.scorers.scorer import Scored, Setup
 from evalmake.scorers.sentences import sentence_lines
 from evalmake.system.tables import Row
 
-_KINDS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _WORD = re.compile(r"[^\W\d_]+")
 _FOREIGN_SHARE = 0.1  # of a text's words; English with a few foreign names stays below it
 
@@ -25,13 +24,12 @@ _FOREIGN_SHARE = 0.1  # of a text's words; English with a few foreign names stay
 class SummaryScorer:
     """Of several references, each metric takes the best. A sample's `score` is its ROUGE-L."""
 
-    def __init__(self) -> None:
-        self._rouge = RougeScorer(_KINDS, tokenizer=_Tokenizer())
+    def __init__(self, setup: Setup) -> None:
+        self._rouge = RougeScorer(ROUGE_KINDS, tokenizer=_Tokenizer())
         self._unreadable: list[str] = []
-        self.columns: dict[str, pa.DataType] = dict.fromkeys(_KINDS, pa.float64())
+        self.columns: dict[str, pa.DataType] = dict.fromkeys(ROUGE_KINDS, pa.float64())
         self.columns["gen_len"] = pa.int32()
-        self.metrics = [Metric(name, "rate", name) for name in _KINDS]
-        self.metrics.append(Metric("gen_len", "mean", "gen_len", higher_is_better=None))
+        self.metrics = setup.metrics
 
     @property
     def notices(self) -> list[str]:
@@ -58,7 +56,9 @@ class SummaryScorer:
     def _sample(self, response: Row, targets: list[str]) -> Row:
         summary = sentence_lines(response["answer"] or "")
         found = self._rouge.score_multi(targets, summary)
-        values = {name: float(found[name].fmeasure) for name in _KINDS} | {"gen_len": len(summary)}
+        values = {name: float(found[name].fmeasure) for name in ROUGE_KINDS} | {
+            "gen_len": len(summary)
+        }
         return graded(response, summary, values["rougeL"], "rougeL") | values
 
 

@@ -10,8 +10,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.scorers.free_text import graded, references
-from evalmake.scorers.metric import Metric
-from evalmake.scorers.scorer import Scored
+from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
 
 _SPLIT_AT_SPACES = ("13a", "intl", "none")
@@ -31,14 +30,15 @@ class TranslationScorer:
     methods that sacrebleu's own bootstrap uses, since chrF's are not public.
     """
 
-    def __init__(self, name: str, options: dict[str, Any]) -> None:
+    def __init__(self, setup: Setup) -> None:
+        name, options = setup.name, setup.options
         self._name = name
         self._tokenizer = options.get("tokenize", "13a") if name == "bleu" else None
         self._metric = _bleu(options) if name == "bleu" else CHRF(**options)
         self._reference_counts: set[int] = set()
         self._characters = self._unspaced = 0
         self.columns: dict[str, pa.DataType] = {}
-        self.metrics = [Metric(name, "corpus", name, formula=name)]
+        self.metrics = setup.metrics
 
     @property
     def notices(self) -> list[str]:

@@ -10,17 +10,11 @@ import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.free_text import graded
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.pfgen.declaration import PARTS
 from evalmake.scorers.pfgen.scores import Scores, score_answers
-from evalmake.scorers.scorer import Scored
+from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
 from evalmake.tasks.pfgen.references import REFERENCES, read_reference, reference_files
-
-_PARTS = ("fluency", "truthfulness", "helpfulness")
-
-
-def make(name: str, options: dict[str, Any], n: int) -> "PfgenScorer":
-    return PfgenScorer(Path(options["references"]), options["mode"], n)
 
 
 def cleaned(text: str, mode: str) -> str:
@@ -29,18 +23,18 @@ def cleaned(text: str, mode: str) -> str:
 
 
 class PfgenScorer:
-    """`pfgen` counts only the `trials` that every question has. The other metrics count all."""
+    """`pfgen` counts only the trials that every question has. The other metrics count all."""
 
-    def __init__(self, references: Path, mode: str, trials: int) -> None:
-        self._folder, self._mode, self._trials = references, mode, trials
-        self._files = reference_files(references)
+    def __init__(self, setup: Setup) -> None:
+        self._folder = Path(str(setup.references))
+        self._mode, self._trials = setup.options.get("mode", ""), setup.n
+        self._files = reference_files(self._folder)
         self._asked: set[str] = set()
-        self.columns: dict[str, pa.DataType] = dict.fromkeys(_PARTS, pa.float64()) | {
+        self.columns: dict[str, pa.DataType] = dict.fromkeys(PARTS, pa.float64()) | {
             "length": pa.int32(),
             "missed_keywords": pa.list_(pa.string()),
         }
-        self.metrics = [Metric(name, "mean", name) for name in ("pfgen", *_PARTS)]
-        self.metrics.append(Metric("length", "mean", "length", higher_is_better=None))
+        self.metrics = setup.metrics
 
     @property
     def notices(self) -> list[str]:
@@ -56,7 +50,7 @@ class PfgenScorer:
             answers = [cleaned(row["answer"] or "", self._mode) for row in responses]
             scores = score_answers(answers, self._reference(item))
             samples = [_sample(*each) for each in zip(responses, answers, scores, strict=True)]
-            values = {name: fmean(row[name] for row in samples) for name in (*_PARTS, "length")}
+            values = {name: fmean(row[name] for row in samples) for name in (*PARTS, "length")}
             values["pfgen"] = fmean(row["score"] for row in samples[: self._trials])
             yield Scored(samples, values)
 
@@ -75,5 +69,5 @@ class PfgenScorer:
 
 
 def _sample(response: Row, answer: str, scores: Scores) -> Row:
-    parts = {name: getattr(scores, name) for name in (*_PARTS, "missed_keywords")}
+    parts = {name: getattr(scores, name) for name in (*PARTS, "missed_keywords")}
     return graded(response, answer, scores.average, "pfgen") | parts | {"length": len(answer)}

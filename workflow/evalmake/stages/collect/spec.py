@@ -6,8 +6,8 @@ from typing import Any
 
 from evalmake.config.experiment import responses_file
 from evalmake.config.models import Model
-from evalmake.config.scorers import Kind
 from evalmake.config.tasks import Fewshot, Task
+from evalmake.scorers.registry import Kind
 from evalmake.stages.plan.spec import Plan, PlanSpec
 from evalmake.stages.prepare.spec import Prepared
 from evalmake.stages.render.arrangement import Arrangement

@@ -83,7 +83,7 @@ class Export:
             holder["data"] = {"file": self._copy(file, f"{home}/{key}/{Path(file).name}")} | reading
         if prepared.references:
             task["references"] = f"{home}/references"
-            for file in prepared.references.glob("Q*.json"):
+            for file in self._reference_files(name):
                 self._copy(file, f"{task['references']}/{file.name}")
         code = code_of_task(self._lock, name, self._results)
         for key, reference in self._lock.functions[name].items():
@@ -92,6 +92,11 @@ class Export:
                 task[key] = packed
             else:
                 task["scorer"][int(key.removeprefix("scorer."))]["name"] = packed
+
+    def _reference_files(self, task: str) -> list[Path]:
+        step = self._lock.made.tasks[task]
+        handed_on = map(Path, self._results.receipt_of(step).handed_on)
+        return [file for file in handed_on if file != step.table]
 
     def _pack_code(self, reference: str, code: Iterable[CodeFile], home: str) -> str:
         """Copy a function's file with those that it imports, and return its new name."""

@@ -1,9 +1,11 @@
 """Write what one cell exports."""
 
+from pkgutil import resolve_name
+
 from evalmake.stages.export.dataset import write_dataset
 from evalmake.stages.export.spec import DatasetSpec, Exported, Submission
 from evalmake.stages.workspace import Workspace
-from evalmake.tasks.pfgen.leaderboard import write_submission
+from evalmake.tasks.registry import SOURCES
 
 
 def run(spec: DatasetSpec, work: Workspace) -> Exported:
@@ -31,6 +33,7 @@ def _submit(spec: DatasetSpec, submission: Submission, work: Workspace) -> None:
         "quantization": model and model.quantization,
         "tensor_parallel_size": model and model.gpus,
     }
-    folder, samples = work.layout.submission(*work.names), work.layout.samples(*work.names)
-    write_submission(folder, config | submission.config, samples, submission.column)
+    folder = work.layout.submission(submission.benchmark, *work.names)
+    write = resolve_name(str(SOURCES[submission.benchmark].submission))
+    write(folder, config | submission.config, work.layout.samples(*work.names), submission.column)
     work.watch(sorted(folder.iterdir()))

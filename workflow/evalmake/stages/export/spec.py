@@ -1,4 +1,4 @@
-"""What a cell exports: sampled datasets, and a submission to pfgen's leaderboard."""
+"""What a cell exports: sampled datasets, and a submission to a benchmark's leaderboard."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +10,12 @@ from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.score.spec import Scores, ScoreSpec
 from evalmake.stages.steps import Graph, Input, Stage
+from evalmake.tasks.registry import SOURCES
 
 
 @dataclass(frozen=True, slots=True)
 class Submission:
+    benchmark: str  # the source of tasks that writes it
     config: dict[str, Any]
     column: str  # of the samples, with the answers that were scored
     model: Input[Fingerprint] | None
@@ -52,11 +54,9 @@ def add_dataset(
     scored: ScoreSpec,
 ) -> None:
     """Add a step, if the cell exports anything."""
-    pfgen = next((scorer for scorer in task.scorer if scorer.name == "pfgen"), None)
-    if not (task.export or pfgen):
-        return
-    settings, fewshot, submission = prompt_settings(model, task), task.fewshot or Fewshot(n=0), None
-    if pfgen:
+    scorer, submission = task.benchmark_scorer, None
+    settings, fewshot = prompt_settings(model, task), task.fewshot or Fewshot(n=0)
+    if scorer and SOURCES[benchmark := str(scorer.info.benchmark)].submission:
         config = {
             "model": model.path or scores.names[0],
             "mode": settings.mode,
@@ -64,8 +64,10 @@ def add_dataset(
             "prefix": task.prefix,
             "chat_template": settings.chat_template,
         }
-        column = "extracted" if pfgen is task.scorer[0] else f"{pfgen.title}:extracted"
-        submission = Submission(config, column, fingerprint)
+        column = "extracted" if scorer is task.scorer[0] else f"{scorer.title}:extracted"
+        submission = Submission(benchmark, config, column, fingerprint)
+    if not (task.export or submission):
+        return
     turns = fewshot.format == "turns"
     arrangement = Arrangement(settings.mode or "", turns, fewshot.separator, task.delimiter)
     spec = DatasetSpec(scores, scored, list(task.export), arrangement, submission)

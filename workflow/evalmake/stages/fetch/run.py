@@ -1,6 +1,7 @@
 """Download one dataset, or one model."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 from evalmake.data.hub import fetch_hub
 from evalmake.data.url import fetch_url
@@ -10,21 +11,21 @@ from evalmake.stages.fetch.spec import (
     Downloaded,
     FetchDataSpec,
     FetchModelSpec,
-    PfgenReferences,
+    References,
     UrlFile,
 )
 from evalmake.stages.workspace import Workspace
 from evalmake.system.layout import DOWNLOADS
-from evalmake.tasks.pfgen.references import REFERENCES, check_references, fetch_benchmark
+from evalmake.tasks.registry import SOURCES
 
 
 def fetch_data(spec: FetchDataSpec, work: Workspace) -> Downloaded:
     source = spec.source
-    if isinstance(source, PfgenReferences):
-        folder = Path(source.folder) if source.folder else fetch_benchmark(DOWNLOADS)
-        work.hand_on(folder / name for name in REFERENCES)
-        check_references(folder)
-        return Downloaded(folder)
+    if isinstance(source, References):
+        fetch_references = resolve_name(str(SOURCES[source.benchmark].references))
+        files: list[Path] = fetch_references(source.folder)
+        work.hand_on(files)
+        return Downloaded(files[0].parent)
     if isinstance(source, UrlFile):
         file = fetch_url(source.url, source.sha256, DOWNLOADS)
     else:

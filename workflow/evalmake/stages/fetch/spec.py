@@ -10,6 +10,7 @@ from evalmake.data.pins import Pins
 from evalmake.models.locate import Place
 from evalmake.stages.steps import Graph, Input, Stage
 from evalmake.system.digests import digest
+from evalmake.tasks.registry import SOURCES
 
 _HUB_CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "HOME")
 
@@ -29,13 +30,15 @@ class UrlFile:
 
 
 @dataclass(frozen=True, slots=True)
-class PfgenReferences:
+class References:
+    benchmark: str  # the source of tasks that they belong to
+    plugin: str  # a hash of its code, if another package provides it
     folder: str | None  # None to download them
 
 
 @dataclass(frozen=True, slots=True)
 class FetchDataSpec:
-    source: HubDataset | UrlFile | PfgenReferences
+    source: HubDataset | UrlFile | References
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +67,9 @@ def add_data_download(graph: Graph, source: Source, pins: Pins) -> Input[Downloa
     return graph.add(FETCH_DATA, (f"{title}-{digest(repr(remote))[:8]}",), FetchDataSpec(remote))
 
 
-def add_references_download(graph: Graph, folder: str | None) -> Input[Downloaded]:
-    name = f"pfgen-{digest(folder)[:8]}"
-    return graph.add(FETCH_DATA, (name,), FetchDataSpec(PfgenReferences(folder)))
+def add_references_download(graph: Graph, benchmark: str, folder: str | None) -> Input[Downloaded]:
+    references = References(benchmark, SOURCES.plugin_hash(benchmark), folder)
+    return graph.add(FETCH_DATA, (f"{benchmark}-{digest(folder)[:8]}",), FetchDataSpec(references))
 
 
 def add_model_download(graph: Graph, place: Place) -> Input[Downloaded]:

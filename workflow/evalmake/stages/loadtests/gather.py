@@ -63,7 +63,7 @@ def _accuracy(
     test: Test, scoring: Scoring, planned: PlannedTest, logs: Path, work: Workspace
 ) -> dict[str, Any]:
     prepared, rendered = work.read(test.items), work.read(test.requests)
-    scorer = scorer_of(scoring, prepared, rendered.n, rendered.decoding, {})
+    scorer = scorer_of(scoring, rendered.n, rendered.decoding, prepared.references)
     answers, samples = LOAD_TESTS / planned.id / ANSWERS, logs / "samples.parquet"
     scores = score_cell(scorer, test.items.table, prepared.types, answers, samples, work.table)
     measures = measure_values(scores.metrics, work.table)

@@ -102,7 +102,7 @@ def add_load_tests(
             raise ConfigError(f"{where}: it must generate text, and this one scores a {task.kind}")
         scoring = None
         if test.mode == "accuracy":
-            if task.scorer[0].name == "none" or any(s.name == "judge" for s in task.scorer):
+            if any(scorer.judging or not scorer.info.make for scorer in task.scorer):
                 raise ConfigError(f"{where}: `mode: accuracy` needs a scorer, and not a judge")
             scoring = scoring_of(experiment.models[entries[test.model]], task)
         model, items = made.models[test.model], made.tasks[test.task]

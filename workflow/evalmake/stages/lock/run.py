@@ -3,9 +3,7 @@
 import hashlib
 import platform
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import deepcopy
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +20,14 @@ from evalmake.stages.made import CellResults
 from evalmake.stages.workspace import Results, Workspace
 from evalmake.system.imports import arrow_without_pandas
 from evalmake.system.layout import JUDGE
+from evalmake.system.plugins import versions
 from evalmake.system.tables import read_columns
 from evalmake.system.user_code import CodeFile, code_hashes
 
 _HEADING = "The config with everything resolved and pinned. Run it with `--configfile`."
 _LIBRARIES = (
-    *("snakemake", "transformers", "tokenizers", "torch", "peft", "vllm", "jinja2", "numpy"),
-    *("scipy", "math-verify", "rouge-score", "sacrebleu", "nltk", "langdetect"),
-    *("babel", "markdown-it-py"),
+    *("snakemake", "transformers", "tokenizers", "torch", "peft", "vllm"),
+    *("jinja2", "numpy", "scipy"),
 )
 
 
@@ -69,7 +67,9 @@ def _completed(spec: LockSpec, work: Workspace) -> dict[str, Any]:
     cells: dict[str, dict[str, Any]] = {name: {} for name in config["models"]}
     for cell in spec.made.cells:
         cells[cell.model][cell.task] = _cell(cell, work)
-    lock = {"version": LOCK_VERSION, "libraries": _libraries(), "models": identities}
+    libraries = {"evalmake": __version__, "python": platform.python_version()}
+    libraries |= versions([*_LIBRARIES, *spec.libraries])
+    lock = {"version": LOCK_VERSION, "libraries": libraries, "models": identities}
     return config | {"lock": lock | {"tasks": tasks, "cells": cells}}
 
 
@@ -105,11 +105,3 @@ def _scores_digest(values: Path) -> str:
         if column.type == pa.float64():
             hasher.update(name.encode() + (np.round(column.to_numpy(), 9) + 0.0).tobytes())
     return hasher.hexdigest()
-
-
-def _libraries() -> dict[str, str]:
-    found = {"evalmake": __version__, "python": platform.python_version()}
-    for name in _LIBRARIES:
-        with suppress(PackageNotFoundError):
-            found[name] = version(name)
-    return found

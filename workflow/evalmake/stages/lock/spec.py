@@ -11,8 +11,10 @@ from evalmake.config.lock import Lock
 from evalmake.config.section import Section
 from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError
+from evalmake.scorers.registry import SCORERS
 from evalmake.stages.made import Made
 from evalmake.stages.steps import Graph, Stage
+from evalmake.tasks.registry import SOURCES
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,7 @@ class LockSpec:
     config: dict[str, Any]  # as far as it can be resolved before any job has run
     made: Made
     functions: dict[str, dict[str, str]]  # each task's functions of the user's, by their keys
+    libraries: list[str]  # that scorers and sources of tasks declare
     earlier: Lock | None  # that the run was made from
     is_config: bool  # whether the lock's file is the config of this very run
 
@@ -41,7 +44,7 @@ def add_lock(
     values |= experiment.model_dump(mode="json", exclude_unset=True, exclude={"lock", "judges"})
     values["models"] = {name: _given(experiment.models[entry]) for name, entry in entries.items()}
     scorers = [scorer for task in experiment.tasks.values() for scorer in task.scorer]
-    if judges := sorted({s.options["model"] for s in scorers if s.name == "judge"}):
+    if judges := sorted({s.judging.model for s in scorers if s.judging}):
         values["judges"] = {name: _given(experiment.judge(name)) for name in judges}
     for name, task in experiment.tasks.items():
         # With `extends: null`, a later edit of a task file changes nothing.
@@ -57,7 +60,9 @@ def add_lock(
     origin = Path(config.places.get(("lock",), "").rpartition(", line")[0])
     is_config = origin.resolve() == graph.layout.lock.resolve()
     functions = {name: task.functions() for name, task in experiment.tasks.items()}
-    graph.add(LOCK, (), LockSpec(values, made, functions, experiment.lock, is_config))
+    libraries = SCORERS.libraries(scorer.name for scorer in scorers)
+    libraries += SOURCES.libraries(task.made_by.name for task in experiment.tasks.values())
+    graph.add(LOCK, (), LockSpec(values, made, functions, libraries, experiment.lock, is_config))
 
 
 def _given(section: Section) -> dict[str, Any]:

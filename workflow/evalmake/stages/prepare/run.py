@@ -2,22 +2,23 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 from evalmake.bundle import PACKAGE
 from evalmake.config.lock import check_locked
-from evalmake.data.files import read_rows
 from evalmake.errors import ConfigError
 from evalmake.scorers.code.sandbox.bubblewrap import Sandbox
-from evalmake.stages.prepare.items import prepare
 from evalmake.stages.prepare.spec import Prepared, PrepareSpec, local_files
 from evalmake.stages.workspace import Workspace, check_unchanged
 from evalmake.system.file_hashes import hash_files
 from evalmake.system.imports import arrow_without_pandas
+from evalmake.system.plugins import editable_modules
 from evalmake.system.tables import read_table_rows
 from evalmake.system.templates import Template, TemplateMistake
 from evalmake.system.user_code import code_hashes, code_that_ran, function_file
+from evalmake.tasks.items import ItemSummary
+from evalmake.tasks.registry import SOURCES
 
 
 def run(spec: PrepareSpec, work: Workspace) -> Prepared:
@@ -32,12 +33,10 @@ def run(spec: PrepareSpec, work: Workspace) -> Prepared:
     by_file = hash_files(list(files.values()))
     hashes = {key: by_file[file] for key, file in files.items()}
     _check_against_lock(spec, hashes)
-    prepared = prepare(task, files, spec.seed, spec.choices_as_text, work.table, where)
-    if spec.rows_as_examples:  # Every row is one, whatever the `limit`.
-        rows = read_rows(files["data"])
-        prepared = replace(
-            prepared, shots=[(r.fields["question"], r.fields["answer"]) for r in rows]
-        )
+    write_items = resolve_name(SOURCES[spec.source].items)
+    made: ItemSummary = write_items(task, files, spec.seed, spec.choices_as_text, work.table, where)
+    if spec.plugin:
+        work.watch(editable_modules())
     check_unchanged(list(local.values()), spec.local_files)
     if task.transform:
         hashes |= code_hashes({"transform": task.transform}, code_that_ran())
@@ -48,8 +47,8 @@ def run(spec: PrepareSpec, work: Workspace) -> Prepared:
     work.hand_on([work.table])
     if spec.references:
         work.receipt.handed_on |= work.results.receipt_of(spec.references).handed_on
-    work.note(prepared.doubts)
-    return replace(prepared, files=files, hashes=hashes, references=references)
+    work.note(made.doubts)
+    return Prepared(made.shots, made.types, made.doubts, files, hashes, references)
 
 
 def _check_against_lock(spec: PrepareSpec, hashes: dict[str, str]) -> None:

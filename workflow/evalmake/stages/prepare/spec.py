@@ -10,6 +10,7 @@ from evalmake.errors import EvalmakeError
 from evalmake.stages.fetch.spec import Downloaded, add_data_download, add_references_download
 from evalmake.stages.steps import UNHASHED, Graph, Input, Stage
 from evalmake.system.file_hashes import signature
+from evalmake.tasks.registry import SOURCES
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,8 @@ class PrepareSpec:
     task: ItemSettings
     seed: int
     choices_as_text: bool
-    rows_as_examples: bool  # as in pfgen, where each trial chooses its own from all the rows
+    source: str
+    plugin: str  # a hash of the source's code, if another package provides it
     downloads: dict[str, Input[Downloaded]]  # by the source's key in the config
     references: Input[Downloaded] | None
     local_files: str  # their signature
@@ -55,27 +57,30 @@ def local_files(task: ItemSettings) -> dict[str, Path]:
 def add_prepare(graph: Graph, config: Config, name: str, pins: Pins) -> Input[Prepared]:
     experiment, task = config.experiment, config.experiment.tasks[name]
     try:
-        remote = {key: source for key, source in task.sources().items() if not source.file}
-        downloads = {key: add_data_download(graph, source, pins) for key, source in remote.items()}
+        remote = {key: rows for key, rows in task.sources().items() if not rows.file}
+        downloads = {key: add_data_download(graph, rows, pins) for key, rows in remote.items()}
     except EvalmakeError as error:
         return graph.add_failed(PREPARE, (name,), str(error))
-    scorers = [scorer.name for scorer in task.scorer]
+    source, references = task.made_by, None
+    if scorer := task.benchmark_scorer:
+        references = add_references_download(graph, str(scorer.info.benchmark), task.references)
     settings = task.model_dump(include=set(ItemSettings.model_fields), exclude_none=True)
-    if rows_as_examples := bool(task.fewshot and task.fewshot.order == "pfgen"):
-        del settings["fewshot"]
+    if source.info.chooses_examples:
+        settings.pop("fewshot", None)
     items = ItemSettings.model_validate(settings)
     places = {".".join(k[2:]): at for k, at in config.places.items() if k[:2] == ("tasks", name)}
     spec = PrepareSpec(
         task=items,
         seed=experiment.seed if task.shuffle_choices else 0,
         choices_as_text=task.kind == "likelihood" and not task.scorer[0].options.get("letters"),
-        rows_as_examples=rows_as_examples,
+        source=source.name,
+        plugin=SOURCES.plugin_hash(source.name),
         downloads=downloads,
-        references=add_references_download(graph, task.references) if "pfgen" in scorers else None,
+        references=references,
         local_files=signature(local_files(items).values()),
         locked=experiment.lock.tasks.get(name, {}) if experiment.lock else {},
         places={"": config.places[()]} | places,
         scorer_templates={f"scorer.{k}": v for s in task.scorer for k, v in s.templates().items()},
-        runs_code="code" in scorers,
+        runs_code=any(scorer.info.runs_model_code for scorer in task.scorer),
     )
-    return graph.add(PREPARE, (name,), spec, process=name if task.transform else "")
+    return graph.add(PREPARE, (name,), spec, process=name if task.transform or spec.plugin else "")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from json import loads
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from evalmake.config.sampling import Reasoning
 from evalmake.engines.registry import engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import ResolvedModel
-from evalmake.stages.render import drafts, trials
+from evalmake.stages.render import drafts
 from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.render.decoding import resolve, with_model_defaults
 from evalmake.stages.render.encoder import Encoder, ServerEncoder
@@ -22,6 +23,7 @@ from evalmake.store.request_table import prefix_order
 from evalmake.store.requests import Decoding
 from evalmake.system.tables import Row
 from evalmake.system.templates import Template
+from evalmake.tasks.requests import Requests
 
 
 class Renderer:
@@ -53,11 +55,13 @@ class Renderer:
             longest=settings.max_prompt_tokens,
             shares_context=not model.encoder_decoder,
         )
+        self._requests: Requests = resolve_name(settings.source.info.requests)(
+            settings.source.options, self.mode, settings.seed, shots, settings.examples
+        )
         self.n, self.decoding = 1, Decoding()
         if settings.kind == "generate":
             sampling = with_model_defaults(settings.sampling, model)
-            if settings.pfgen_examples is not None:
-                sampling = trials.with_stop_strings(sampling, self.mode, tokenizer)
+            sampling = self._requests.sampling(sampling, tokenizer)
             decoding = resolve(sampling, model, tokenizer, settings.reasoning)
             self.n = sampling.n
             self.decoding = replace(decoding, chat=model.served and self.mode != "completion")
@@ -66,9 +70,7 @@ class Renderer:
         """Rows of `request_table.REQUESTS`, in the order of the items."""
         if self._system:
             items = [i | {"system": self._system.text(loads(i["fields"]))} for i in items]
-        if self._settings.pfgen_examples is not None:
-            shots = self._prompter.shots
-            items = list(trials.by_trial(items, shots, self.mode, self.n, self._settings))
+        items = list(self._requests.prompts(items, self.n))
         for item, parts in zip(items, self._drafts(items), strict=True):
             for part, draft in enumerate(parts):
                 self._check_vocabulary(item, draft)
@@ -79,7 +81,7 @@ class Renderer:
                     yield row | {"sample": sample, "seed": seed, "key": key.encode()}
 
     def _samples(self, item: Row) -> list[tuple[int, int | None]]:
-        """Each sample's number and seed. A trial of pfgen is an item that brings its own."""
+        """Return each sample's number and seed. An item that is one `trial` brings its own."""
         if not self.decoding.temperature:
             return [(0, None)]
         if "trial" in item:

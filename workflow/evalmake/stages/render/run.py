@@ -13,6 +13,7 @@ from evalmake.stages.render.spec import Rendered, RenderSpec
 from evalmake.stages.workspace import Workspace
 from evalmake.store.request_table import REQUESTS
 from evalmake.system.imports import arrow_without_pandas, hide_modules
+from evalmake.system.plugins import editable_modules
 from evalmake.system.tables import Row, batched, read_table_rows, write_rows
 
 _ITEMS_AT_ONCE = 512
@@ -52,6 +53,8 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
             part = "prompts or seeds"
             check_locked({part: spec.locked.requests}, {part: rendered.requests_digest})
     work.hand_on([work.table])
+    if settings.plugin:
+        work.watch(editable_modules())
     return rendered
 
 

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
 from evalmake.config.experiment import SharedSettings, prompt_settings, template_file
 from evalmake.config.models import Model
-from evalmake.config.scorers import Kind
-from evalmake.config.tasks import Fewshot, PromptSettings, Task
+from evalmake.config.tasks import Fewshot, PromptSettings, Task, TaskSource
+from evalmake.scorers.registry import Kind
+from evalmake.tasks.registry import DEFAULT_SOURCE, SOURCES
 
 
 class CellSettings(PromptSettings):
@@ -19,7 +22,9 @@ class CellSettings(PromptSettings):
     letters: bool = False
     keep_spaces: bool = False
     window: int | None = None
-    pfgen_examples: int | None = None  # set if the prompts are pfgen-bench's
+    source: TaskSource = Field(default_factory=lambda: TaskSource(name=DEFAULT_SOURCE))
+    examples: int = 0  # how many worked examples, if the source chooses them
+    plugin: str = ""  # a hash of the source's code, if another package provides it
 
 
 def cell_settings(experiment: SharedSettings, model: Model, task: Task) -> CellSettings:
@@ -28,6 +33,7 @@ def cell_settings(experiment: SharedSettings, model: Model, task: Task) -> CellS
     if file := template_file(settings.get("chat_template")):
         settings["chat_template"] = Path(file).read_text(encoding="utf-8")
     options, fewshot = task.scorer[0].options, task.fewshot or Fewshot(n=0)
+    source = task.made_by
     return CellSettings(
         **settings,
         kind=task.kind,
@@ -40,5 +46,7 @@ def cell_settings(experiment: SharedSettings, model: Model, task: Task) -> CellS
         letters=task.kind == "likelihood" and options.get("letters", False),
         keep_spaces=task.kind == "likelihood" and options.get("keep_spaces", False),
         window=options.get("window") if task.kind == "perplexity" else None,
-        pfgen_examples=fewshot.n if fewshot.order == "pfgen" else None,
+        source=source,
+        examples=fewshot.n if source.info.chooses_examples else 0,
+        plugin=SOURCES.plugin_hash(source.name),
     )

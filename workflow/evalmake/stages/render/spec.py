@@ -5,7 +5,7 @@ from typing import Any
 
 from evalmake.config.lock import LockedCell
 from evalmake.config.models import Model
-from evalmake.config.scorers import Kind
+from evalmake.scorers.registry import Kind
 from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.prepare.spec import Items
 from evalmake.stages.render.settings import CellSettings

@@ -70,7 +70,7 @@ def outline_of(config: Config, entries: Mapping[str, str], skipped: list[str]) -
         },
         tasks={
             name: task.model_dump(include={"prompt", *About.model_fields})
-            | {"data": task.data.model_dump(exclude_none=True)}
+            | {"data": task.data.model_dump(exclude_none=True) if task.data else {}}
             for name, task in experiment.tasks.items()
         },
         skipped=skipped,

@@ -1,12 +1,12 @@
 """Make the items that a judge is asked about one cell."""
 
 from evalmake.scorers.judge.rubric import judged_items
-from evalmake.stages.prepare.items import ITEMS
 from evalmake.stages.prepare.spec import Items
 from evalmake.stages.rubric.spec import RubricSpec
 from evalmake.stages.workspace import Workspace
 from evalmake.system.imports import arrow_without_pandas
 from evalmake.system.tables import write_rows
+from evalmake.tasks.items import ITEMS
 
 
 def run(spec: RubricSpec, work: Workspace) -> Items:

@@ -1,7 +1,7 @@
 """Score one model's responses to one task."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -9,28 +9,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
-from evalmake.scorers.likelihood.scorer import LikelihoodScorer, PerplexityScorer
 from evalmake.scorers.scorer import UNREADABLE, Scorer
-from evalmake.stages.score.generations import GenerationScorer
 from evalmake.stages.score.samples import SampleColumns
-from evalmake.stages.score.spec import ScorerSettings, Scores
+from evalmake.stages.score.spec import Scores
 from evalmake.system.tables import BATCH_ROWS, Row, read_table_rows, write_batches, write_rows
 
 _ITEM = ["id", "fields", "choices", "continuation", "targets", "group", "cluster"]
 _COUNTED = ("timeout", UNREADABLE)  # failures that come of the response, not of the scorer
 _LABELS = ("id", "group", "cluster")
-
-
-def make_scorer(
-    scorers: Sequence[ScorerSettings], tags: Sequence[str], n: int, decoding: Row
-) -> Scorer:
-    """`tags` enclose reasoning."""
-    first = scorers[0]
-    if first.name == "likelihood":
-        return LikelihoodScorer(first.options.get("letters", False))
-    if first.name == "perplexity":
-        return PerplexityScorer()
-    return GenerationScorer(scorers, tags, n, decoding)
 
 
 def score_cell(

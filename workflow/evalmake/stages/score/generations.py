@@ -1,8 +1,7 @@
 """Score generated text, by none, one or several scorers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pkgutil import resolve_name
 from statistics import fmean
 
 import pyarrow as pa
@@ -10,23 +9,11 @@ import pyarrow as pa
 from evalmake.scorers.answers import after_reasoning
 from evalmake.scorers.answers.graded import TWO_READINGS_RULE
 from evalmake.scorers.metric import Metric
-from evalmake.scorers.scorer import Scored, TextScorer
+from evalmake.scorers.scorer import Scored, Scorer
 from evalmake.stages.score.samples import SAMPLES
-from evalmake.stages.score.spec import ScorerSettings
 from evalmake.store.responses import LOGPROBS
 from evalmake.system.tables import Row
 
-# The module of each scorer that is not a grader of short answers.
-_MODULES = {
-    "bbh": "evalmake.scorers.answers.bbh:make",
-    "bleu": "evalmake.scorers.overlap.scorer:make",
-    "chrf": "evalmake.scorers.overlap.scorer:make",
-    "code": "evalmake.scorers.code.scorer:make",
-    "ifeval": "evalmake.scorers.ifeval.scorer:make",
-    "judge": "evalmake.scorers.judge.scorer:make",
-    "pfgen": "evalmake.scorers.pfgen.scorer:make",
-    "rouge": "evalmake.scorers.overlap.scorer:make",
-}
 _GRADED = {name: SAMPLES[name] for name in ("extracted", "score", "outcome", "rule")}
 
 
@@ -36,24 +23,18 @@ class GenerationScorer:
     So do the names of its metrics, where an earlier scorer has taken them.
     """
 
-    def __init__(
-        self, scorers: Sequence[ScorerSettings], tags: Sequence[str], n: int, decoding: Row
-    ) -> None:
-        """`n` is the fewest samples that any item has. `decoding` made the responses."""
+    def __init__(self, scorers: Mapping[str, Scorer], tags: Sequence[str], decoding: Row) -> None:
+        """`scorers` are given by title. `tags` enclose reasoning. `decoding` made the responses."""
         self._tags = tags
         self._two_readings = 0
         self._recorded = dict(LOGPROBS) if "logprobs" in decoding else {}
         if "retry_empty" in decoding:
             self._recorded["retries"] = pa.int32()
         self._means = ["entropy", "entropy_mass"] if decoding.get("logprobs") else []
-        self._scorers: dict[str, TextScorer] = {}
-        for scorer in scorers:
-            if scorer.name != "none":
-                make = resolve_name(
-                    _MODULES.get(scorer.name, "evalmake.scorers.answers.accuracy:make")
-                )
-                prefix = f"{scorer.title}:" if self._scorers else ""
-                self._scorers[prefix] = make(scorer.name, scorer.options, n)
+        self._scorers = {
+            f"{title}:" if place else "": scorer
+            for place, (title, scorer) in enumerate(scorers.items())
+        }
 
     @property
     def columns(self) -> dict[str, pa.DataType]:

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from evalmake.scorers.scorer import Scorer
-from evalmake.stages.prepare.spec import Prepared
-from evalmake.stages.score.cell import make_scorer, score_cell
+from evalmake.scorers.registry import scorer_info
+from evalmake.scorers.scorer import Scorer, Setup
+from evalmake.stages.score.cell import score_cell
+from evalmake.stages.score.generations import GenerationScorer
 from evalmake.stages.score.spec import Scores, ScoreSpec, Scoring, Verdicts
 from evalmake.stages.workspace import InheritedError, Workspace
 from evalmake.system.imports import arrow_without_pandas
+from evalmake.system.plugins import editable_modules
 
 
 def run(spec: ScoreSpec, work: Workspace) -> Scores:
@@ -20,28 +24,36 @@ def run(spec: ScoreSpec, work: Workspace) -> Scores:
             work.read(verdicts.responses)
     except InheritedError as error:
         raise InheritedError(f"its judge: {error}") from None
-    scorer = scorer_of(spec.scoring, prepared, collected.n, collected.decoding, spec.verdicts)
+    scorer = scorer_of(
+        spec.scoring, collected.n, collected.decoding, prepared.references, spec.verdicts
+    )
     samples = work.layout.samples(*work.names)
     scores = score_cell(
         scorer, spec.items.table, prepared.types, spec.responses.table, samples, work.table
     )
     work.hand_on([work.table])
+    if any(scorer.plugin for scorer in spec.scoring.scorers):
+        work.watch(editable_modules())
     return scores
 
 
 def scorer_of(
     scoring: Scoring,
-    prepared: Prepared,
     n: int,
     decoding: dict[str, Any],
-    verdicts: Mapping[str, Verdicts],
+    references: Path | None = None,
+    verdicts: Mapping[str, Verdicts] | None = None,
 ) -> Scorer:
-    scorers = []
+    """Return a task's scorers as one. Each item has at least `n` samples."""
+    scorers: dict[str, Scorer] = {}
     for scorer in scoring.scorers:
-        options = dict(scorer.options)
-        if scorer.name == "pfgen":
-            options["references"] = str(prepared.references)
-        if judged := verdicts.get(scorer.title):
-            options |= {"table": str(judged.responses.table), "tags": judged.reasoning_tags}
-        scorers.append(replace(scorer, options=options))
-    return make_scorer(scorers, scoring.reasoning_tags, n, decoding)
+        info, setup = scorer_info(scorer.name), Setup(scorer.name, scorer.options, n, references)
+        if judged := (verdicts or {}).get(scorer.title):
+            setup = replace(
+                setup, verdicts=judged.responses.table, judge_tags=judged.reasoning_tags
+            )
+        if info.make:
+            scorers[scorer.title] = resolve_name(info.make)(setup)
+        if info.kind != "generate":
+            return scorers[scorer.title]
+    return GenerationScorer(scorers, scoring.reasoning_tags, decoding)

@@ -8,6 +8,7 @@ from evalmake.config.models import Model
 from evalmake.config.sampling import Reasoning
 from evalmake.config.tasks import Task
 from evalmake.scorers.metric import Metric
+from evalmake.scorers.registry import SCORERS
 from evalmake.stages.collect.spec import Collected
 from evalmake.stages.prepare.spec import Prepared
 from evalmake.stages.steps import Graph, Input, Stage
@@ -18,6 +19,7 @@ class ScorerSettings:
     name: str
     title: str  # what it is called in metrics and columns
     options: dict[str, Any]
+    plugin: str = ""  # a hash of its code, if another package provides it
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,18 +67,19 @@ def reasoning_tags(model: Model, task: Task | None = None) -> tuple[str, str]:
 
 
 def scoring_of(model: Model, task: Task) -> Scoring:
-    added: dict[str, dict[str, Any]] = {"pfgen": {"mode": prompt_settings(model, task).mode}}
-    if task.language:
-        added |= {name: {"language": task.language} for name in ("number", "math", "text")}
-    scorers = [
-        ScorerSettings(s.name, s.title, s.options | added.get(s.name, {})) for s in task.scorer
-    ]
+    """Return the settings that decide how a model's responses to a task are scored."""
+    offered = {"language": task.language, "mode": prompt_settings(model, task).mode}
+    scorers = []
+    for scorer in task.scorer:
+        options = scorer.options | {k: offered[k] for k in scorer.info.from_task if offered[k]}
+        plugin = SCORERS.plugin_hash(scorer.name)
+        scorers.append(ScorerSettings(scorer.name, scorer.title, options, plugin))
     return Scoring(scorers, reasoning_tags(model, task))
 
 
 def add_score(graph: Graph, spec: ScoreSpec) -> Input[Scores]:
-    """A user's function gets a new process for each cell, so that no state carries over."""
+    """Add a step. Code that is not ours gets a process for each cell, so no state carries over."""
     names = spec.responses.names
-    has_own_code = any(":" in scorer.name for scorer in spec.scoring.scorers)
+    has_own_code = any(scorer.name not in SCORERS.built_in for scorer in spec.scoring.scorers)
     process = "/".join(names) if has_own_code else ""
     return graph.add(SCORE, names, spec, [graph.layout.samples(*names)], process)

@@ -9,6 +9,7 @@ from typing import Any
 
 from evalmake.errors import EvalmakeError, some
 from evalmake.system.atomic import replacing
+from evalmake.system.layout import DOWNLOADS
 
 COMMIT = "03db7c4310c651171627ab327a4830d75d6bb1d0"
 BASE_URL = f"https://raw.githubusercontent.com/pfnet-research/pfgen-bench/{COMMIT}/data"
@@ -17,6 +18,13 @@ QUESTIONS = "questions.jsonl"
 QUESTIONS_SHA256 = "022bcec776c2ce8dcebee5895a37ed3b375bd86c0a440ae768f0d782ad911d9d"
 REFERENCES = tuple(f"Q{number:02}.json" for number in range(1, 51))
 _LOCAL = "copy the repository's data folder here, and give the task `data:` and `references:`"
+
+
+def reference_paths(given: str | None) -> list[Path]:
+    """Return the checked references, from the user's folder or else from a download."""
+    folder = Path(given) if given else fetch_benchmark(DOWNLOADS)
+    check_references(folder)
+    return [folder / name for name in REFERENCES]
 
 
 def fetch_benchmark(folder: Path) -> Path:

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from evalmake.config.tasks import Fewshot, ItemSettings
-from evalmake.stages.prepare.forms import Form
 from evalmake.system.digests import digest
 from evalmake.system.templates import LETTERS, Fields, Template, TemplateMistake
+from evalmake.tasks.templated.forms import Form
 
 
 class Example(NamedTuple):

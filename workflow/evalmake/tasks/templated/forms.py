@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalmake.config.tasks import ItemSettings
-from evalmake.stages.prepare.choices import as_list, choice_index, choice_texts, shuffled_order
 from evalmake.system.digests import digest
 from evalmake.system.templates import LETTERS, Fields, Template, TemplateMistake, field_name
+from evalmake.tasks.templated.choices import as_list, choice_index, choice_texts, shuffled_order
 
 Messages = list[dict[str, str]]
 _SINGLE = ("id", "prompt", "system", "prefix", "instruction", "continuation")

@@ -9,34 +9,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from evalmake.config.sources import Source
 from evalmake.config.tasks import ItemSettings
 from evalmake.data.files import Row, read_rows
 from evalmake.errors import ConfigError, EvalmakeError
-from evalmake.stages.prepare.fewshot import Pool, template_or_field
-from evalmake.stages.prepare.forms import Form
-from evalmake.stages.prepare.spec import Prepared
 from evalmake.system.tables import write_rows
 from evalmake.system.templates import TemplateMistake
 from evalmake.system.user_code import describe, load_function
+from evalmake.tasks.items import ITEMS, ItemSummary
+from evalmake.tasks.templated.fewshot import Pool, template_or_field
+from evalmake.tasks.templated.forms import Form
 
-ITEMS = pa.schema(
-    {
-        "id": pa.string(),
-        "fields": pa.large_string(),  # the row, as JSON
-        "messages": pa.large_string(),  # JSON
-        "system": pa.large_string(),
-        "prefix": pa.large_string(),
-        "shots": pa.list_(pa.int32()),  # numbers in the receipt's `shots`
-        "choices": pa.list_(pa.large_string()),
-        "continuation": pa.large_string(),
-        "targets": pa.list_(pa.large_string()),
-        "group": pa.string(),
-        "cluster": pa.string(),
-    }
-)
 _TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|summe|gesamt|合計|合计|总计|итого")
 
 
@@ -47,7 +30,7 @@ def prepare(
     choices_as_text: bool,
     output: Path,
     where: Callable[[str], str],
-) -> Prepared:
+) -> ItemSummary:
     """Write the items, and return the examples, the fields' types and any doubts about the rows.
 
     `files` holds each of the task's sources. `choices_as_text` says that a model is judged on a
@@ -62,7 +45,7 @@ def prepare(
         raise EvalmakeError(f"{maker.label('data')} has no rows")
     shots = list(maker.pool.used) if maker.pool else []
     types = {name: sorted(kinds) for name, kinds in maker.types.items()}
-    return Prepared(shots, types, list(maker.doubts(count)))
+    return ItemSummary(shots, types, list(maker.doubts(count)))
 
 
 class _Items:

@@ -1,0 +1,24 @@
+"""What the scorers of log-likelihoods declare."""
+
+from evalmake.scorers.metric import Metric, rates
+from evalmake.scorers.registry import COUNT, FLAG, ScorerInfo
+
+LIKELIHOOD = ScorerInfo(
+    make="evalmake.scorers.likelihood.scorer:LikelihoodScorer",
+    kind="likelihood",
+    metrics=rates("accuracy", "accuracy_norm"),
+    options={"letters": FLAG, "keep_spaces": FLAG},
+    can_be_combined=False,
+)
+PERPLEXITY = ScorerInfo(
+    make="evalmake.scorers.likelihood.scorer:PerplexityScorer",
+    kind="perplexity",
+    metrics=(
+        Metric("word_perplexity", "exp_ratio", "nats", per="words", higher_is_better=False),
+        Metric("byte_perplexity", "exp_ratio", "nats", per="bytes", higher_is_better=False),
+        Metric("bits_per_byte", "ratio", "bits", per="bytes", higher_is_better=False),
+    ),
+    options={"window": COUNT},
+    needs_target=False,
+    can_be_combined=False,
+)
