@@ -1,15 +1,15 @@
-from evalmake.cluster.compat import Verdicts
+from evalmake.cluster.compat import DoubtfulJobs
 
 
 def test_a_job_that_left_the_queue_unseen_is_judged_by_its_outputs(tmp_path):
     (tmp_path / "made").touch()
     outputs = {"1": [str(tmp_path / "made")], "2": [str(tmp_path / "absent")]}
-    verdicts = Verdicts()
-    assert verdicts.settle({}, outputs) == {"1": "PENDING", "2": "PENDING"}
-    assert verdicts.settle({}, outputs) == {"1": "COMPLETED", "2": "FAILED"}
+    doubtful = DoubtfulJobs()
+    assert doubtful.resolve({}, outputs) == {"1": "PENDING", "2": "PENDING"}
+    assert doubtful.resolve({}, outputs) == {"1": "COMPLETED", "2": "FAILED"}
 
 
 def test_a_job_on_its_way_back_into_the_queue_is_waited_for():
-    verdicts = Verdicts()
+    doubtful = DoubtfulJobs()
     for state in ("NODE_FAIL", "PENDING", "PREEMPTED", "PENDING"):
-        assert verdicts.settle({"1": state}, {"1": ["absent"]}) == {"1": "PENDING"}
+        assert doubtful.resolve({"1": state}, {"1": ["absent"]}) == {"1": "PENDING"}

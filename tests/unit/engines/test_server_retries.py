@@ -24,7 +24,7 @@ class RecordedWaits(threading.Event):
 def ask(servers, retries, stop):
     clients = [client.Client(s.url, "served", Server(base_url=[s.url])) for s in servers]
     try:
-        return client.ask_patiently(clients, REQUEST, retries, lambda: None, stop)
+        return client.ask_with_retries(clients, REQUEST, retries, lambda: None, stop)
     finally:
         for each in clients:
             each.close()

@@ -87,7 +87,8 @@ def items(prompts: Iterable[Prompt], ids: Iterable[object] | None) -> Iterator[R
         if ids is None:
             name = digest([prompt if isinstance(prompt, str) else messages])[:16]
             repeats[name] += 1
-            name += f"-{repeats[name]}" * (repeats[name] > 1)
+            if repeats[name] > 1:
+                name += f"-{repeats[name]}"
         blank: Row = {"fields": "{}", "system": None, "prefix": None, "shots": [], "choices": []}
         text = json.dumps(messages, ensure_ascii=False)
         yield blank | {"id": name, "messages": text, "is_text": isinstance(prompt, str)}

@@ -100,7 +100,8 @@ class EngineProcess:
 
 def _serve(pipe: Connection, log: Path) -> int:
     collect_seldom()
-    inbox, (model, workload) = Inbox(), pipe.recv()
+    model, workload = pipe.recv()
+    inbox = Inbox()
 
     def listen() -> None:
         with suppress(EOFError, OSError):

@@ -30,8 +30,8 @@ from evalmake.store.requests import Failure, Generation, Request, parse_decoding
 from evalmake.system.tables import Row, batched
 
 _PROMPTS_AT_ONCE = 256
-_AHEAD = 4096  # prompts that may wait behind the first unanswered one
-_SECONDS = 60  # How much work will come is not known. This much picks a quick start.
+_MOST_WAITING = 4096  # prompts that may wait behind the first unanswered one
+_ASSUMED_WORK_S = 60  # How much work will come is not known. This much picks a quick start.
 _SHARED = SharedSettings.model_fields.keys() - {"models"}
 
 
@@ -55,11 +55,11 @@ class Model:
         self, model: ModelSpec, *, config: str | os.PathLike[str] | None = None, **settings: Any
     ) -> None:
         shared = load_shared_settings([Path(config)] if config else None)
-        self._shared, self._settings = _split(shared, settings)
+        self._shared, self._settings = _split_settings(shared, settings)
         self._values = arguments.model_values(model, shared)
         self._model = arguments.with_settings(self._values, self._settings)
-        self._description = arguments.describe(self._model, self._shared)
-        self._tokenizer = cache(lambda: _tokenizer(self._description))
+        self._resolved = arguments.describe(self._model, self._shared)
+        self._tokenizer = cache(lambda: _tokenizer(self._resolved))
         self._engine: EngineProcess | None = None
         self._is_busy = False
 
@@ -77,7 +77,7 @@ class Model:
             raise ConfigError("`prompts` is a list of prompts. For one, write [prompt]")
         if fixed := sorted(settings.keys() & {*Weights.model_fields, "deterministic"}):
             raise ConfigError(f"give `{fixed[0]}` to evalmake.Model, since it changes the engine")
-        shared, own = _split(self._shared, settings)
+        shared, own = _split_settings(self._shared, settings)
         if force and shared.cache_only:
             raise ConfigError("`force` generates, and `cache_only` forbids that. Choose one")
         model = arguments.with_settings(self._values, self._settings | own)
@@ -85,7 +85,7 @@ class Model:
         @cache
         def renderer(is_text: bool) -> Renderer:
             cell = arguments.cell_settings(model, shared, is_text)
-            return Renderer(self._description, self._tokenizer(), cell, [])
+            return Renderer(self._resolved, self._tokenizer(), cell, [])
 
         def rendered() -> Iterator[list[list[Row]]]:
             for batch in batched(arguments.items(prompts, ids), _PROMPTS_AT_ONCE):
@@ -114,9 +114,9 @@ class Model:
         if self._is_busy:
             raise EvalmakeError("this model is still answering a lazy call. Finish or close that")
 
-        self._description.verify()
+        self._resolved.verify()
         store = Store(Path(shared.store))
-        stored = StoredResults(store, self._description, "evalmake.generate", replace=force)
+        stored = StoredResults(store, self._resolved, "evalmake.generate", replace=force)
         queue = _PromptQueue()
 
         def engine_for(requests: Sequence[Request]) -> EngineProcess:
@@ -125,7 +125,8 @@ class Model:
                 raise EvalmakeError(f"`cache_only` is set, and {prompt} is not in the store")
             return self._engine_for(requests)
 
-        runner, adapter = Runner(engine_for, self._fits), self._description.folders.adapter
+        runner = Runner(engine_for, self._fits)
+        adapter = self._resolved.folders.adapter
         stream = (
             Batch([_request(row, adapter) for row in rows], stored) if rows else None
             for rows in queue.admit(batches)
@@ -149,9 +150,10 @@ class Model:
         """Return whether an engine is running that can take these requests."""
         if self._engine is None:
             return False
-        sized, (longest, top) = self._engine.workload, _size(requests)
+        sized = self._engine.workload
+        longest, top = _size(requests)
         is_within = longest <= sized.longest and top <= sized.top_logprobs
-        return is_within or not engine_info(self._description.engine).sized_at_start
+        return is_within or not engine_info(self._resolved.engine).sized_at_start
 
     def _engine_for(self, requests: Sequence[Request]) -> EngineProcess:
         """Return the running engine or, if that is too small, a new one with room to spare."""
@@ -162,8 +164,8 @@ class Model:
             sized = self._engine.workload
             longest, top = max(longest, sized.longest), max(top, sized.top_logprobs)
             self.close()
-        workload = Workload(max(2 * longest, 4095), _SECONDS, top_logprobs=max(top, 20))
-        self._engine = EngineProcess(self._description, workload)
+        workload = Workload(max(2 * longest, 4095), _ASSUMED_WORK_S, top_logprobs=max(top, 20))
+        self._engine = EngineProcess(self._resolved, workload)
         return self._engine
 
 
@@ -182,7 +184,7 @@ class _PromptQueue:
             for row in rows:
                 self._unanswered.setdefault(row["key"].decode(), []).append(row)
             yield rows
-            while len(self._waiting) >= _AHEAD:
+            while len(self._waiting) >= _MOST_WAITING:
                 yield None
 
     def answer(self, answer: Generation, cached: bool) -> Iterator[Result]:
@@ -224,7 +226,7 @@ def generate(
     return results() if lazy else list(results())
 
 
-def _split(
+def _split_settings(
     shared: SharedSettings, settings: Mapping[str, Any]
 ) -> tuple[SharedSettings, dict[str, Any]]:
     """Apply the keywords that are shared settings, and return those with the other keywords."""

@@ -17,9 +17,9 @@ COMMANDS = {
     "submit": "run the workflow's driver as a Slurm job",
     "status": "show the progress of a run",
     "show": "page through a model's samples on a task",
-    "export": "pack the lock and its records, for a reviewer",
-    "forget": "make a model's or a task's results be generated again",
-    "update": "move Hub pins to their branches' latest commits",
+    "export": "pack what a reviewer needs to rebuild the tables",
+    "forget": "discard a model's or a task's stored results, to generate them again",
+    "update": "use the latest commits of the config's Hub models and datasets",
     "cache": "list, verify or prune the store",
 }
 
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"evalmake {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary.capitalize())
+        command = commands.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:  # Only the chosen command is imported.
             module = import_module(f"evalmake.cli.{name}")
             module.arguments(command)

@@ -26,18 +26,24 @@ _REASONS = ("unused", "forgotten", "repeated", "damaged")
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=list(_ACTIONS), default="list")
     add_config_argument(parser)
-    parser.add_argument("--store", type=Path, help="default: the config's")
+    parser.add_argument("--store", type=Path, help="the store's folder (default: the config's)")
     pruning = parser.add_argument_group(
         "prune", "It removes forgotten, repeated and damaged records, and whatever is named here."
     )
     pruning.add_argument(
-        "--unused", action="store_true", help="all that this config does not ask for"
+        "--unused", action="store_true", help="remove the records that this config does not need"
     )
     pruning.add_argument(
-        "--identity", action="append", default=[], help="all of a model, as `list` shows it"
+        "--identity",
+        action="append",
+        default=[],
+        help="remove the records of the model that `list` shows with this identity",
     )
     pruning.add_argument(
-        "--older-than", type=float, metavar="DAYS", help="all of the models last written earlier"
+        "--older-than",
+        type=float,
+        metavar="DAYS",
+        help="remove the records of models that got no new one for this many days",
     )
     add_yes_argument(pruning)
 
@@ -59,7 +65,7 @@ def _list(store: Store, _: Namespace) -> int:
     for identity in store.identities():
         about = store.about(identity)
         size = sum(path.stat().st_size for path in store.segments(identity))
-        written = time.strftime("%Y-%m-%d %H:%M", time.localtime(_written(store, identity)))
+        written = time.strftime("%Y-%m-%d %H:%M", time.localtime(_last_written(store, identity)))
         names = identity[:12], about.get("name", "?"), about.get("engine", "?")
         rows.append((*names, len(Index(store, identity).keys), _size(size), written))
     header = ("identity", "first named", "engine", "records", "size", "last written")
@@ -80,15 +86,16 @@ def _verify(store: Store, _: Namespace) -> int:
 
 
 def _prune(store: Store, args: Namespace) -> int:
-    wanted = _wanted(store, args)
-    stock = {each: take_stock(store, each, wanted.get(each)) for each in store.identities()}
+    to_keep = _keys_to_keep(store, args)
+    segments_of = {each: take_stock(store, each, to_keep.get(each)) for each in store.identities()}
     rows, total, spared = [], 0, 0
-    for identity, segments in stock.items():
+    for identity, segments in segments_of.items():
         dropped = sum((s.dropped for s in segments if not s.is_open), Counter[str]())
-        spared += sum(s.dropped.total() for s in segments if s.is_open)
+        in_open_files = sum(s.dropped.total() for s in segments if s.is_open)
+        spared += in_open_files
         if dropped:
             total += dropped.total()
-            kept = sum(len(s.kept) + s.is_open * s.dropped.total() for s in segments)
+            kept = sum(len(s.kept) for s in segments) + in_open_files
             name = store.about(identity).get("name", "?")
             rows.append((identity[:12], name, *(dropped[reason] for reason in _REASONS), kept))
     if spared:
@@ -98,15 +105,15 @@ def _prune(store: Store, args: Namespace) -> int:
         return 0
     print(printable(text_table(("identity", "first named", *_REASONS, "kept"), rows)))
     require_consent(args, f"Delete {total:,} records, for everyone who uses {store.root}?")
-    freed = sum(prune(store, identity, segments) for identity, segments in stock.items())
+    freed = sum(prune(store, identity, segments) for identity, segments in segments_of.items())
     print(f"Freed {_size(freed)}.")
     return 0
 
 
-def _wanted(store: Store, args: Namespace) -> dict[str, Container[bytes]]:
+def _keys_to_keep(store: Store, args: Namespace) -> dict[str, Container[bytes]]:
     """Return the keys to keep, for each model that is not kept whole."""
     identities = store.identities()
-    wanted: dict[str, set[bytes]] = {}
+    to_keep: dict[str, set[bytes]] = {}
     if args.unused:
         found = preview(args)
         if errors := found.plan.errors:
@@ -118,22 +125,22 @@ def _wanted(store: Store, args: Namespace) -> dict[str, Container[bytes]]:
             raise EvalmakeError(f"{config_files(args)[0]} uses another store than {store.root}")
         if any(step.receipt not in found.run.current for step in found.run.graph.of_stage(RENDER)):
             raise EvalmakeError("which verdicts this config needs is unknown. Run snakemake first")
-        wanted = {identity: set() for identity in identities}
+        to_keep = {identity: set() for identity in identities}
         for _, _, identity, keys in found.cells():
-            wanted.setdefault(identity, set()).update(keys.tolist())
+            to_keep.setdefault(identity, set()).update(keys.tolist())
     for prefix in args.identity:
         matching = [identity for identity in identities if identity.startswith(prefix)]
         if len(matching) != 1:
             known = suggest(prefix, (identity[:12] for identity in identities))
             raise EvalmakeError(f"{len(matching)} identities begin with '{prefix}'. {known}")
-        wanted[matching[0]] = set()
+        to_keep[matching[0]] = set()
     if args.older_than is not None:
         limit = time.time() - args.older_than * 86400
-        wanted |= {each: set() for each in identities if _written(store, each) < limit}
-    return dict(wanted)
+        to_keep |= {each: set() for each in identities if _last_written(store, each) < limit}
+    return dict(to_keep)
 
 
-def _written(store: Store, identity: str) -> float:
+def _last_written(store: Store, identity: str) -> float:
     paths = store.segments(identity) or [store.folder(identity)]
     return max(path.stat().st_mtime for path in paths)
 

@@ -23,8 +23,12 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "names", nargs="*", metavar="NAME", help="models, sweeps, tasks or load tests"
     )
-    parser.add_argument("--model", action="append", default=[], help="for a name that is both")
-    parser.add_argument("--task", action="append", default=[], help="likewise")
+    parser.add_argument(
+        "--model", action="append", default=[], help="a model, if a task has the same name"
+    )
+    parser.add_argument(
+        "--task", action="append", default=[], help="a task, if a model has the same name"
+    )
     add_config_argument(parser)
     add_yes_argument(parser)
 
@@ -45,31 +49,31 @@ def run(args: Namespace) -> None:
 
 
 def _forget_records(args: Namespace, found: Preview) -> None:
-    models, tasks = _chosen(args, found)
+    models, tasks = _named_models_and_tasks(args, found)
     store = Store(Path(found.run.experiment.store))
     cells, rows = list(found.cells()), []
-    void: dict[str, set[bytes]] = defaultdict(set)
+    to_forget: dict[str, set[bytes]] = defaultdict(set)
     index_of = lru_cache(1)(partial(Index, store))  # A model's cells come together.
     for model, task, identity, keys in cells:
         is_named = not models or {model, model.partition("@")[0]} & models
         if is_named and (not tasks or task in tasks):
-            void[identity].update(keys[index_of(identity).find(keys) >= 0].tolist())
+            to_forget[identity].update(keys[index_of(identity).find(keys) >= 0].tolist())
     # Cells that share requests with the chosen ones lose them too, so they are listed.
     for model, task, identity, keys in cells:
-        if count := len(void[identity].intersection(keys.tolist())):
+        if count := len(to_forget[identity].intersection(keys.tolist())):
             rows.append((model, task, count))
     if not rows:
         print("The store has nothing for that.")
         return
-    total = sum(map(len, void.values()))
+    total = sum(map(len, to_forget.values()))
     print(printable(text_table(("model", "task", "results"), rows)))
     require_consent(args, f"Forget these {total:,} results, for everyone who uses {store.root}?")
-    for identity, forgotten in void.items():
+    for identity, forgotten in to_forget.items():
         retract(store, identity, holders(store, identity, forgotten))
     print(f"Forgot {total:,} results. The next run generates them again.")
 
 
-def _chosen(args: Namespace, found: Preview) -> tuple[set[str], set[str]]:
+def _named_models_and_tasks(args: Namespace, found: Preview) -> tuple[set[str], set[str]]:
     cells = [(model, task) for model, task, *_ in found.cells()]
     known = {
         "model": {name for model, _ in cells for name in (model, model.partition("@")[0])},

@@ -14,11 +14,12 @@ _IGNORED = "/results/\n/.evalmake/*\n!/.evalmake/pins.json\n.snakemake/\n"
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, help="it is made if it is not there")
+    parser.add_argument("folder", type=Path, help="the project's folder, which is made if needed")
 
 
 def run(args: Namespace) -> None:
-    folder, profiles = args.folder, [path.name for path in (ROOT / "profiles").iterdir()]
+    folder = args.folder
+    profiles = [path.name for path in (ROOT / "profiles").iterdir()]
     made = ["Snakefile", "slurm", *_COPIED, *(f"profiles/{name}" for name in profiles)]
     if taken := [n for n in made if (folder / n).exists() or (folder / n).is_symlink()]:
         raise EvalmakeError(f"{folder} already has {', '.join(taken)}. Nothing was written")
@@ -28,6 +29,6 @@ def run(args: Namespace) -> None:
     write_workflow(folder, profiles)
     (folder / "slurm").symlink_to("profiles/slurm")  # where `--profile slurm` looks
     with (folder / ".gitignore").open("a", encoding="utf-8") as file:
-        file.write("\n" * bool(file.tell()) + _IGNORED)
+        file.write("\n" + _IGNORED if file.tell() else _IGNORED)
     print(f"Run the demo with:\n\n  cd {shlex.quote(str(folder))} && snakemake --cores all\n")
     print("Then put your own models and tasks in config/config.yaml.")

@@ -17,7 +17,7 @@ from evalmake.system.terminal import printable, text_table
 def arguments(parser: ArgumentParser) -> None:
     add_config_argument(parser)
     add_profile_argument(parser)
-    parser.add_argument("--json", action="store_true", help="print it for a program to read")
+    parser.add_argument("--json", action="store_true", help="print the plan as JSON")
     parser.add_argument(
         "--prompt", action="store_true", help="show the first prompt of each model and task"
     )

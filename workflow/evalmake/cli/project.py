@@ -36,7 +36,8 @@ class Preview:
         results = self.run.results()
         for step in self.run.graph.of_stage(RENDER):
             if step.receipt in self.run.current:
-                (model, task), keys = step.names, np.unique(read_keys(step.output.table))
+                model, task = step.names
+                keys = np.unique(read_keys(step.output.table))
                 yield model, task, results.read(step.output).identity, keys
 
 

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 def add_config_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--configfile", nargs="+", type=Path, metavar="FILE", help=f"default: {DEFAULT_FILE}"
+        "--configfile",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help=f"the config (default: {DEFAULT_FILE})",
     )
 
 

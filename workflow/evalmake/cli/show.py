@@ -31,8 +31,10 @@ def arguments(parser: ArgumentParser) -> None:
     for name, (meaning, _) in _FILTERS.items():
         parser.add_argument(f"--{name}", action="store_true", help=f"only samples {meaning}")
     parser.add_argument("--id", help="only this item")
-    parser.add_argument("--search", metavar="TEXT", help="only if the prompt or response has it")
-    parser.add_argument("--limit", type=int, metavar="N", help="at most this many")
+    parser.add_argument(
+        "--search", metavar="TEXT", help="only samples with this in the prompt or response"
+    )
+    parser.add_argument("--limit", type=int, metavar="N", help="show at most this many samples")
     parser.add_argument("--full", action="store_true", help="show whole prompts, not their ends")
     add_config_argument(parser)
 

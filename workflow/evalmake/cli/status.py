@@ -26,7 +26,7 @@ _LOG_LINES = 12
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print it for a program to read")
+    parser.add_argument("--json", action="store_true", help="print the status as JSON")
     parser.add_argument("--configfile", nargs="+", help="not needed: the last run is shown")
 
 
@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
     with suppress(EvalmakeError):
         jobs = queued_jobs() if has_slurm() else {}
     driver = last_driver()
-    status = _of_driver(driver, jobs) | _of_work(driver, jobs)
+    status = _driver_status(driver, jobs) | _shards_status(driver, jobs)
     status["outdated"] = bool(status["state"] == "finished" and driver and _is_outdated(driver))
     print(json.dumps(status, indent=2) if args.json else printable(_text(status)))
     return 0
@@ -51,7 +51,7 @@ def _is_outdated(driver: Driver) -> bool:
     return not run.is_current(REPORT)
 
 
-def _of_driver(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any]:
+def _driver_status(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any]:
     status = {"state": "not started", "driver": "", "problem": "", "log": None}
     if driver:
         killed = driver.state == "running" and driver.is_alive() is False
@@ -78,20 +78,23 @@ def _of_driver(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, A
     return status | {"state": "killed", "problem": _tail(Path(submitted.log))}
 
 
-def _of_work(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any]:
+def _shards_status(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any]:
     if not driver:
         return {"requests": 0, "stored": 0, "shards": []}
     plan = last_result(Plan, Layout(Path(driver.results)).receipt(PLAN.name))
-    attempts, queued = read_attempts(), {job.shard: job for job in jobs.values()}
+    attempts = read_attempts()
+    queued = {job.shard: job for job in jobs.values()}
     plan_name, planned = (plan.name, plan.shard_list) if plan else ("", [])
     listed = {(plan_name, each.name): (each.models, each.requests) for each in planned}
     for attempt in attempts:  # A driver may be waiting for an earlier one's jobs.
         if attempt.outcome in RUNNING:
             listed.setdefault((attempt.plan, attempt.shard), (attempt.models, attempt.planned))
-    shards, stored = [], plan.cached if plan else 0
+    shards = []
+    stored = plan.cached if plan else 0
     for name, (models, requests) in listed.items():
         own = [attempt for attempt in attempts if (attempt.plan, attempt.shard) == name]
-        last, job = own[-1] if own else None, queued.get(name)
+        last = own[-1] if own else None
+        job = queued.get(name)
         state = last.outcome if last else "waiting"
         done = max(requests - last.planned, 0) + last.requests if last else 0
         detail = progress_line(last) if last and state in RUNNING else ""
@@ -99,7 +102,8 @@ def _of_work(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any
             state, detail = "queued", job.reason
         elif last and state in ("failed", "killed") and not (done and shard_marker(*name).exists()):
             detail = next(iter(last.errors.values()), f"The log is {last.log}")
-        stored += done * (name[0] == plan_name)
+        if name[0] == plan_name:
+            stored += done
         shards.append(
             {"name": name[1], "models": models, "state": state, "stored": done}
             | {"requests": requests, "attempts": len(own), "detail": detail}

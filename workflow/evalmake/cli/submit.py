@@ -30,7 +30,13 @@ def arguments(parser: ArgumentParser) -> None:
     job.add_argument("--partition")
     job.add_argument("--account")
     job.add_argument("--qos")
-    job.add_argument("--time", type=int, default=720, metavar="MINUTES", help="between requeues")
+    job.add_argument(
+        "--time",
+        type=int,
+        default=720,
+        metavar="MINUTES",
+        help="the time limit, at which the job requeues itself",
+    )
     job.add_argument("--cpus", type=int, default=4)
     job.add_argument("--mem", default="16G")
     parser.add_argument("--cancel", action="store_true", help="cancel the driver and its jobs")

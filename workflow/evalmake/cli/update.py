@@ -9,7 +9,9 @@ from evalmake.system.terminal import printable, text_table
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("repos", nargs="*", metavar="REPO", help="Hub ids. Default: all")
+    parser.add_argument(
+        "repos", nargs="*", metavar="REPO", help="the Hub ids to update (default: all)"
+    )
     parser.add_argument("-n", "--dry-run", action="store_true", help="only show what would move")
     add_config_argument(parser)
 

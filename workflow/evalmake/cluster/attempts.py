@@ -88,7 +88,8 @@ class Attempt:
 
 def read_attempts() -> list[Attempt]:
     """Return every attempt made in this working directory, oldest first."""
-    known, attempts = {each.name for each in fields(Attempt)}, []
+    known = {each.name for each in fields(Attempt)}
+    attempts = []
     for path in ATTEMPTS.glob("*.json"):
         try:
             values = json.loads(path.read_bytes())

@@ -21,13 +21,15 @@ _DOUBTFUL = ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "SPECIAL_EXIT", 
 _MOST_BACKOFF = 6  # times the first pause between polls. Its own limit is three minutes.
 
 
-class Verdicts:
+class DoubtfulJobs:
     """Decides how jobs in a doubtful state ended, once two polls in a row have seen them so."""
 
     def __init__(self) -> None:
         self._doubted: set[str] = set()
 
-    def settle(self, states: Mapping[str, str], outputs: Mapping[str, list[str]]) -> dict[str, str]:
+    def resolve(
+        self, states: Mapping[str, str], outputs: Mapping[str, list[str]]
+    ) -> dict[str, str]:
         """Return the states, with each doubtful one replaced by PENDING, COMPLETED or FAILED.
 
         `outputs` has the jobs that are waited for, each with the files that it must make.
@@ -44,7 +46,8 @@ class Verdicts:
 def watch_for_lost_jobs(plugin: Any) -> None:
     """Make the executor notice every way in which a job can end."""
     check_version(PLUGIN, version(PLUGIN), FITS)
-    check, query, verdicts = plugin.Executor.check_active_jobs, plugin.query_job_status, Verdicts()
+    check, query = plugin.Executor.check_active_jobs, plugin.query_job_status
+    doubtful = DoubtfulJobs()
 
     async def check_active_jobs(executor: Any, jobs: list[Any]) -> AsyncIterator[Any]:
         outputs = {each.external_jobid: list(map(str, each.job.output)) for each in jobs}
@@ -52,7 +55,7 @@ def watch_for_lost_jobs(plugin: Any) -> None:
         async def query_job_status(_: str, logger: Any) -> tuple[Any, Any]:
             command = plugin.query_job_status_squeue(executor.run_uuid)
             states, seconds = await query(command, logger)
-            return None if states is None else verdicts.settle(states, outputs), seconds
+            return None if states is None else doubtful.resolve(states, outputs), seconds
 
         plugin.query_job_status = query_job_status
         async for job in check(executor, jobs):

@@ -24,7 +24,7 @@ class Requeuer:
         if self._job_id:
             signal.signal(WARNING, self._warn)
 
-    def heed_warning(self) -> None:
+    def requeue_if_warned(self) -> None:
         """Requeue the job if Slurm has warned of the time limit.
 
         Slurm then sends TERM, on which the job flushes. If it refuses, the work goes on.
@@ -33,7 +33,7 @@ class Requeuer:
             self._warned = False
             self._requeue("the time limit is near")
 
-    def after_termination(self) -> None:
+    def requeue_if_preempted(self) -> None:
         """Requeue the job if the TERM that it got came from a preemption.
 
         A partition that cancels what it preempts still lets a job requeue in its grace time.

@@ -13,7 +13,7 @@ from evalmake.system.atomic import write_json
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class ShardModel:
     """One of the models that a shard's engine serves."""
 
     name: str
@@ -24,7 +24,7 @@ class Member:
 class Shard:
     store: str
     group: str  # shards of one group start alike and run at one speed
-    members: list[Member]
+    members: list[ShardModel]
     requests: int
     tokens: int  # in all prompts
     longest: int  # tokens in a prompt and its answer
@@ -46,6 +46,6 @@ class Shard:
     def read(cls, path: Path) -> Self:
         values = json.loads(path.read_bytes())
         members = [
-            Member(m["name"], ResolvedModel.from_json(m["model"])) for m in values["members"]
+            ShardModel(m["name"], ResolvedModel.from_json(m["model"])) for m in values["members"]
         ]
         return cls(**values | {"members": members})

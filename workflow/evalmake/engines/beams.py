@@ -35,17 +35,18 @@ class BeamSearch:
             for token, logprob in own
             if token not in banned
         )
-        scale, going = length**decoding.length_penalty, []
+        scale = length**decoding.length_penalty
+        unfinished = []
         for rank, (loss, parent, token) in enumerate(ranked):
             tokens = [*self.beams[parent].tokens, token]
             if token not in decoding.eos_ids and length < decoding.max_tokens:
-                going.append(Beam(-loss, tokens, parent))
+                unfinished.append(Beam(-loss, tokens, parent))
             elif rank < width:
                 self._finished.append(Beam(-loss / scale, tokens))
-            if len(going) == width:
+            if len(unfinished) == width:
                 break
         self._finished = sorted(self._finished, key=lambda beam: -beam.score)[:width]
-        if going and len(self._finished) == width:
-            hopeless = going[0].score / scale <= self._finished[-1].score
-            going = [] if decoding.early_stopping or hopeless else going
-        self.beams = going
+        if unfinished and len(self._finished) == width:
+            hopeless = unfinished[0].score / scale <= self._finished[-1].score
+            unfinished = [] if decoding.early_stopping or hopeless else unfinished
+        self.beams = unfinished

@@ -19,8 +19,8 @@ class Reaper:
     """Starts a small process that tracks this one's new descendants, to end them when it ends."""
 
     def __init__(self) -> None:
-        elder = [str(child.pid) for child in psutil.Process().children(recursive=True)]
-        command = [sys.executable, "-P", __file__, str(os.getpid()), *elder]
+        existing = [str(child.pid) for child in psutil.Process().children(recursive=True)]
+        command = [sys.executable, "-P", __file__, str(os.getpid()), *existing]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def reap(self) -> None:

@@ -20,7 +20,7 @@ class Transcript:
         self.finish_reason: str | None = None
         self._tokenizer = tokenizer
         self._text = self._stop = ""
-        self._seen = request.tokens[-_LOOK_BACK:] * continues  # ids whose text is accounted for
+        self._seen = request.tokens[-_LOOK_BACK:] if continues else []  # ids already in the text
         self._unread: list[int] = []
         self._searched = 0  # no stop string or tag ends before this
         self._answer_start = 0  # no stop string starts before this
@@ -82,10 +82,10 @@ class Transcript:
         opening, closing = self._decoding.reasoning_tags or ("", "")
         while True:
             stops = self._decoding.stop if may_stop else ()
-            wanted = [closing] if self._reasoning else [opening, *stops]
+            marks = [closing] if self._reasoning else [opening, *stops]
             found = [
                 (at + len(mark), at, mark)
-                for mark in filter(None, wanted)
+                for mark in filter(None, marks)
                 if (at := self._find(mark)) >= 0
             ]
             if not found:

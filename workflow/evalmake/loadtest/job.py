@@ -29,7 +29,8 @@ _WARM_UP = 16  # requests
 
 def run_test(shard_file: Path, shard: Shard, attempt: Attempt) -> None:
     test = LoadTest.model_validate_json(settings_file(shard_file).read_bytes())
-    model, folder = shard.members[0].model, LOAD_TESTS / shard_file.stem.removeprefix(SERVED)
+    model = shard.members[0].model
+    folder = LOAD_TESTS / shard_file.stem.removeprefix(SERVED)
     if not model.served:
         options = model.options | {"enable_prefix_caching": test.prefix_caching}
         model = replace(model, options=options)

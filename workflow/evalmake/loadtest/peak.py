@@ -15,8 +15,16 @@ def highest_valid(holds: Callable[[float], bool], first: float) -> float | None:
     """
     low, high, rate = 0.0, math.inf, first
     for _ in range(_MOST_TRIES):
-        low, high = (rate, high) if holds(rate) else (low, rate)
+        if holds(rate):
+            low = rate
+        else:
+            high = rate
         if high <= low * _WITHIN or (high <= first / 2**_MOST_HALVINGS and not low):
             break
-        rate = low * 2 if high == math.inf else math.sqrt(low * high) if low else high / 2
+        if high == math.inf:
+            rate = low * 2
+        elif low:
+            rate = math.sqrt(low * high)
+        else:
+            rate = high / 2
     return low or None

@@ -72,7 +72,7 @@ def fingerprint(
     size = loaded_bytes(parameters, stored_bytes, dtype, packed)
     generation = _generation_config(folders)
     eos = generation.get("eos_token_id", architecture.config.get("eos_token_id"))
-    description = ResolvedModel(
+    resolved = ResolvedModel(
         parts=contents | {name: value for name, value in settings.items() if value},
         folders=folders,
         signature=signature,
@@ -95,8 +95,8 @@ def fingerprint(
         tensors=digest(shapes) if shapes and not (packed or model.quantization) else None,
         lora_rank=rank,
     )
-    description.check_unchanged(signature)
-    return description
+    resolved.check_unchanged(signature)
+    return resolved
 
 
 def _lora_rank(adapter: Path) -> int:

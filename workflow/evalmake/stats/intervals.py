@@ -44,7 +44,9 @@ def estimate(measure: Measure) -> Estimate:
 
 def qualified(method: str, measure: Measure) -> str:
     """Return a method's name, with "clustered" and "seeds" added where they apply."""
-    return method + " clustered" * (measure.clusters is not None) + " seeds" * bool(measure.seeds)
+    if measure.clusters is not None:
+        method += " clustered"
+    return f"{method} seeds" if measure.seeds else method
 
 
 def _bounds(measure: Measure, spread: Spread) -> tuple[str, tuple[float, float]]:

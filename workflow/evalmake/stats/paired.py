@@ -47,7 +47,9 @@ def compare(model: Measure, baseline: Measure) -> Difference:
     p = spread.p_value(paired.centre)
     if model.is_log:
         return _logged(model, baseline, p, test)
-    return Difference(diff, diff - spread.margin, diff + spread.margin, p, _reach(spread), test)
+    return Difference(
+        diff, diff - spread.margin, diff + spread.margin, p, _detectable(spread), test
+    )
 
 
 def mcnemar(wins: int, losses: int) -> float:
@@ -77,7 +79,7 @@ def _minus(first: Measure, second: Measure, weight: float = 1, other: float = 1)
     return replace(first, centre=first.centre - second.centre, noise=noise, seeds=tuple(seeds))
 
 
-def _reach(spread: Spread) -> float:
+def _detectable(spread: Spread) -> float:
     """Return the least true difference that a t test with this spread finds 4 times in 5."""
     return (spread.quantile() + spread.quantile(_POWER)) * spread.error
 
@@ -95,7 +97,7 @@ def _logged(model: Measure, baseline: Measure, p: float, test: str) -> Differenc
         least = abs(ratio.centre) - ratio.spread.margin
         near = min(model.value, baseline.value) * math.expm1(least)
     low, high = (near, far) if diff > 0 else (-far, -near)
-    return Difference(diff, low, high, p, _reach(spread), test)
+    return Difference(diff, low, high, p, _detectable(spread), test)
 
 
 def _binary(gaps: Values) -> Difference:
@@ -125,7 +127,7 @@ def _rates(paired: Measure, gaps: Values) -> Difference:
     near = max(abs(diff) - spread.margin, -1.0)
     far = min(abs(diff) + shift + math.hypot(spread.margin, shift), 1.0)
     low, high = sorted((sign * near, sign * far))
-    detectable = _possible(_reach(spread))
+    detectable = _possible(_detectable(spread))
     return Difference(diff, low, high, spread.p_value(diff), detectable, qualified("t", paired))
 
 

@@ -45,8 +45,8 @@ def _check_growth(name: str, text: Any, *arguments: Any) -> None:
 def _bounded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def checked(*args: Any, **kwargs: Any) -> Any:
-        takes_context = hasattr(function, "jinja_pass_arg")
-        _check_growth(name, *args[takes_context:], *kwargs.values())
+        given = args[1:] if hasattr(function, "jinja_pass_arg") else args  # without the context
+        _check_growth(name, *given, *kwargs.values())
         return function(*args, **kwargs)
 
     return checked

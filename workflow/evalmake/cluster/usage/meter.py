@@ -28,25 +28,25 @@ class Meter:
         attempt = self._attempt
         attempt.cpu_s = max(reading["cpu_s"] - self._earlier_cpu_s, 0.0)
         attempt.memory_limit_bytes = reading["memory_limit_bytes"]
-        self._raise("peak_memory_bytes", reading["memory_bytes"])
+        self._keep_peak("peak_memory_bytes", reading["memory_bytes"])
         if attempt.device == "cpu":  # The engine passed the GPUs over, so their load is another's.
             attempt.gpu_util_percent = attempt.generate_gpu_util_percent = attempt.energy_j = None
             attempt.peak_gpu_memory_bytes = None
             return
         attempt.device = attempt.device or reading["gpu_model"]
-        self._raise("peak_gpu_memory_bytes", reading["gpu_memory_bytes"])
-        self._average("gpu_util_percent", reading["gpu_util_percent"])
+        self._keep_peak("peak_gpu_memory_bytes", reading["gpu_memory_bytes"])
+        self._keep_mean("gpu_util_percent", reading["gpu_util_percent"])
         if attempt.clock == "generate_s":
-            self._average("generate_gpu_util_percent", reading["gpu_util_percent"])
+            self._keep_mean("generate_gpu_util_percent", reading["gpu_util_percent"])
         if (joules := _energy_j(self._last, reading)) is not None:
             attempt.energy_j = (attempt.energy_j or 0.0) + joules
         self._last = reading
 
-    def _raise(self, name: str, value: int | None) -> None:
+    def _keep_peak(self, name: str, value: int | None) -> None:
         if value is not None:
             setattr(self._attempt, name, max(value, getattr(self._attempt, name) or 0))
 
-    def _average(self, name: str, value: float | None) -> None:
+    def _keep_mean(self, name: str, value: float | None) -> None:
         if value is not None:
             total, count = self._means.get(name, (0.0, 0))
             self._means[name] = total + value, count + 1

@@ -19,7 +19,7 @@ from evalmake.store.requests import Failure, Generation, Request
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 60.0
 _LONGEST_RETRY_AFTER_S = 3600.0
-_PASSING = {408, 409, 425, 429}  # and every 5xx
+_TEMPORARY_STATUSES = {408, 409, 425, 429}  # and every 5xx
 
 
 class ServerDown(Exception):
@@ -46,15 +46,16 @@ class Client:
         self.paused_until = 0.0  # on the monotonic clock
         self._is_vllm: bool | None = None
 
-    def ask(self, request: Request, began: Callable[[], None]) -> Generation | Failure:
+    def ask(self, request: Request, on_first_token: Callable[[], None]) -> Generation | Failure:
         """Send one request. Raise `BrokenReply` or `httpx.HTTPError` if a retry may succeed."""
         body = body_of(request, self.is_vllm()) | {"model": self._name} | self._server.extra_body
-        body, reply = {key: value for key, value in body.items() if value is not None}, Reply()
+        body = {key: value for key, value in body.items() if value is not None}
+        reply = Reply()
         with self._http.stream("POST", path_of(request), json=body) as response:
             if response.status_code != 200:
                 return Failure(request.key, f"{self.url} refused it: {self._refusal(response)}")
             if request.streamed:
-                reply.read_stream(response.iter_lines(), began)
+                reply.read_stream(response.iter_lines(), on_first_token)
             else:
                 reply.read(response.read())
         return reply.generation(request)
@@ -85,7 +86,7 @@ class Client:
         if status in (401, 403):
             raise EvalmakeError(f"{self.url} answers {status}. Check `options.api_key_env`")
         said = f"{status} {self.hide_key(response.read().decode(errors='replace')):.300}"
-        if status in _PASSING or status >= 500:
+        if status in _TEMPORARY_STATUSES or status >= 500:
             wait_s = _retry_after_s(response.headers.get("retry-after", ""))
             self.paused_until = max(self.paused_until, time.monotonic() + wait_s)
             raise BrokenReply(said)
@@ -104,11 +105,11 @@ def _retry_after_s(header: str) -> float:
     return min(seconds, _LONGEST_RETRY_AFTER_S)
 
 
-def ask_patiently(
+def ask_with_retries(
     clients: list[Client],
     request: Request,
     retries: int,
-    began: Callable[[], None],
+    on_first_token: Callable[[], None],
     stop: threading.Event,
 ) -> Generation | Failure:
     """Try the clients in turn, with exponential backoff. Setting `stop` ends the wait."""
@@ -121,7 +122,7 @@ def ask_patiently(
             while (pause_s := client.paused_until - time.monotonic()) > 0 and not stop.is_set():
                 stop.wait(pause_s)
             try:
-                return None if stop.is_set() else client.ask(request, began)
+                return None if stop.is_set() else client.ask(request, on_first_token)
             except (BrokenReply, httpx.HTTPError) as error:
                 reached |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                 problem = client.hide_key(f"{client.url}: {type(error).__name__}: {error}")

@@ -8,7 +8,7 @@ from itertools import count
 from queue import Empty, SimpleQueue
 
 from evalmake.engines.interface import Workload
-from evalmake.engines.openai.client import Client, ServerDown, ask_patiently
+from evalmake.engines.openai.client import Client, ServerDown, ask_with_retries
 from evalmake.engines.openai.options import Server
 from evalmake.engines.stream import take_ready
 from evalmake.errors import EvalmakeError
@@ -39,17 +39,18 @@ class ServerEngine:
         """Yield each outcome. After a fatal error, the answers in flight come before it."""
         events: SimpleQueue[Event | Exception] = SimpleQueue()
         stream, room = iter(requests), self._server.concurrency * len(self._clients)
-        flying, ended, errors = 0, False, []
-        while flying or not ended:
+        in_flight, ended, errors = 0, False, []
+        while in_flight or not ended:
             if not ended:
-                taken, ended = take_ready(stream, room - flying)
-                flying += len(taken)
+                taken, ended = take_ready(stream, room - in_flight)
+                in_flight += len(taken)
                 for request in taken:
                     threading.Thread(target=self._ask, args=(request, events), daemon=True).start()
             event = None
             with suppress(Empty):
-                event = events.get(timeout=0.1 if ended or flying == room else _POLL_S)
-                flying -= not isinstance(event, FirstToken)
+                event = events.get(timeout=0.1 if ended or in_flight == room else _POLL_S)
+                if not isinstance(event, FirstToken):
+                    in_flight -= 1
             if isinstance(event, Exception):
                 errors.append(event)
                 ended, event = True, None
@@ -66,10 +67,10 @@ class ServerEngine:
     def _ask(self, request: Request, events: SimpleQueue[Event | Exception]) -> None:
         first = next(self._numbers) % len(self._clients)
         clients = self._clients[first:] + self._clients[:first]
-        began = cache(lambda: events.put(FirstToken(request.key)))
+        on_first_token = cache(lambda: events.put(FirstToken(request.key)))
         retries = max(self._server.max_retries, len(clients) - 1)
         try:
-            events.put(ask_patiently(clients, request, retries, began, self._closing))
+            events.put(ask_with_retries(clients, request, retries, on_first_token, self._closing))
         except ServerDown as error:
             events.put(EvalmakeError(f"no server can be reached ({error}). Check `base_url`"))
         except Exception as error:

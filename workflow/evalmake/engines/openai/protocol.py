@@ -75,12 +75,12 @@ class Reply:
         except (ValueError, LookupError, TypeError, AttributeError):
             raise BrokenReply(f"its reply is not an answer: {document!r:.200}") from None
 
-    def read_stream(self, lines: Iterable[str], began: Callable[[], None]) -> None:
+    def read_stream(self, lines: Iterable[str], on_first_token: Callable[[], None]) -> None:
         for line in lines:
             if line.startswith("data:") and (data := line[5:].strip()) != "[DONE]":
                 self.read(data)
                 if self.finish_reason or any(self.text[-1:] + self.reasoning[-1:]):
-                    began()
+                    on_first_token()
 
     def generation(self, request: Request) -> Generation:
         decoding, reason = request.decoding, self.finish_reason

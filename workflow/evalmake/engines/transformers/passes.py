@@ -33,32 +33,35 @@ def generate(
     """Generate an answer to each request. A row leaves the batch as soon as it finishes."""
     batch = _read(network, [request.tokens for request in requests], share)
     rows = _transcripts(network, tokenizer, requests)
-    dice = [Random(request.seed) for request in requests]
+    generators = [Random(request.seed) for request in requests]
     logits, top = batch.logits, requests[0].decoding.logprobs
     seen: dict[str, list[Any]] = {request.key: [] for request in requests}
     yield from (FirstToken(request.key) for request in requests if request.streamed)
     while True:
         broken = (~logits.amax(dim=-1).isfinite()).tolist()
-        tokens = next_tokens(logits.nan_to_num() if any(broken) else logits, rows, dice)
+        tokens = next_tokens(logits.nan_to_num() if any(broken) else logits, rows, generators)
         if top is not None:
             for row, position in zip(rows, _logprobs(logits, tokens, top), strict=True):
                 seen[row.request.key].append(position)
-        going = []
+        unfinished = []
         for number, row in enumerate(rows):
             if broken[number]:
                 yield Failure(row.request.key, NOT_A_NUMBER)
             elif not row.extend([tokens[number]]):
-                going.append(number)
+                unfinished.append(number)
             elif top is None:
                 yield row.result()
             else:
                 columns = zip(*seen.pop(row.request.key), strict=True)
                 yield replace(row.result(), logprobs=token_logprobs.pack(*columns))
-        if not going:
+        if not unfinished:
             return
-        if len(going) < len(rows):
-            batch.select(going)
-            rows, dice = [rows[number] for number in going], [dice[number] for number in going]
+        if len(unfinished) < len(rows):
+            batch.select(unfinished)
+            rows, generators = (
+                [rows[number] for number in unfinished],
+                [generators[number] for number in unfinished],
+            )
         yield None
         logits = batch.step([row.tokens[-1] for row in rows])
 
@@ -116,10 +119,10 @@ def score(network: Any, groups: Sequence[list[Request]]) -> Iterator[Event]:
         step = max(_LOGITS_AT_ONCE // (len(longer) * first.shape[1]), 1)
         for at in range(0, inputs.shape[1], step):
             yield None
-            wanted, counts = targets[:, at : at + step], real[:, at : at + step]
-            logits = batch.feed(inputs[:, at : at + step], counts, keep=wanted.shape[1])
-            own = logits.log_softmax(dim=-1).gather(2, wanted[..., None])[..., 0]
+            expected, counts = targets[:, at : at + step], real[:, at : at + step]
+            logits = batch.feed(inputs[:, at : at + step], counts, keep=expected.shape[1])
+            own = logits.log_softmax(dim=-1).gather(2, expected[..., None])[..., 0]
             totals[longer] += torch.where(counts > 0, own, 0).double().sum(dim=1)
-            greedy[longer] &= ((logits.argmax(dim=-1) == wanted) | (counts == 0)).all(dim=1)
+            greedy[longer] &= ((logits.argmax(dim=-1) == expected) | (counts == 0)).all(dim=1)
     for request, total, is_greedy in zip(requests, totals.tolist(), greedy.tolist(), strict=True):
         yield likelihood(request.key, total, is_greedy)

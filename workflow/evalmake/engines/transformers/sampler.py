@@ -10,7 +10,7 @@ from evalmake.engines.transcript import Transcript
 from evalmake.store.requests import Decoding
 
 
-def next_tokens(logits: Any, rows: Sequence[Transcript], dice: Sequence[Random]) -> list[int]:
+def next_tokens(logits: Any, rows: Sequence[Transcript], generators: Sequence[Random]) -> list[int]:
     """Return the next token of each row. All rows have the same settings and answer length.
 
     Each row has its own random generator, so that its draws do not depend on the rest of the batch.
@@ -25,7 +25,7 @@ def next_tokens(logits: Any, rows: Sequence[Transcript], dice: Sequence[Random])
     if not decoding.temperature:
         return list(logits.argmax(dim=-1).tolist())
     cumulative = probabilities(logits, decoding).cumsum(dim=-1, dtype=torch.float64)
-    rolls = cumulative.new_tensor([[die.random()] for die in dice]) * cumulative[:, -1:]
+    rolls = cumulative.new_tensor([[each.random()] for each in generators]) * cumulative[:, -1:]
     return list((cumulative <= rolls).sum(dim=-1).tolist())
 
 

@@ -106,13 +106,13 @@ def _context(model: ResolvedModel, workload: Workload) -> int:
 
 
 def _lora(model: ResolvedModel, workload: Workload) -> dict[str, Any]:
-    wanted = max(workload.lora_rank, model.options.get("max_lora_rank", 0))
-    if wanted > _LORA_RANKS[-1]:
-        raise EvalmakeError(f"vLLM takes adapters up to rank {_LORA_RANKS[-1]}, not {wanted}")
+    needed = max(workload.lora_rank, model.options.get("max_lora_rank", 0))
+    if needed > _LORA_RANKS[-1]:
+        raise EvalmakeError(f"vLLM takes adapters up to rank {_LORA_RANKS[-1]}, not {needed}")
     at_once = model.options.get("max_loras", min(workload.adapters, _ADAPTERS_IN_A_BATCH))
     return {
         "enable_lora": True,
-        "max_lora_rank": next(rank for rank in _LORA_RANKS if rank >= wanted),
+        "max_lora_rank": next(rank for rank in _LORA_RANKS if rank >= needed),
         "max_loras": at_once,
         # An adapter that was dropped from memory would be read again, unverified.
         "max_cpu_loras": max(at_once, min(workload.adapters, MAX_ADAPTERS)),

@@ -22,7 +22,7 @@ def choose_compile_cache() -> None:
     for number in count():
         folder = root / "evalmake" / str(number) if number else root
         try:
-            if claim(folder / "evalmake.stages.lock") is not None:
+            if claim(folder / "evalmake.lock") is not None:
                 break
         except OSError:  # The file system has no locks, so vLLM's default is the best there is.
             return

@@ -30,17 +30,17 @@ class _Sum:
 class Probe(Call):
     """The log-probabilities of a few candidates for the token after one prompt."""
 
-    def __init__(self, tokens: list[int], wanted: list[tuple[int, _Sum]]) -> None:
-        self.requests, self.tokens = [total.request for _, total in wanted], tokens
-        self._wanted = wanted
+    def __init__(self, tokens: list[int], candidates: list[tuple[int, _Sum]]) -> None:
+        self.requests, self.tokens = [total.request for _, total in candidates], tokens
+        self._candidates = candidates
 
     def params(self) -> Any:
-        ids = sorted({token for token, _ in self._wanted})
+        ids = sorted({token for token, _ in self._candidates})
         return SamplingParams(logprobs=len(ids), logprob_token_ids=ids, **ONE_STEP)
 
     def take(self, output: Any) -> list[Result | Failure]:
         completion, done = output.outputs[0], []
-        for token, total in self._wanted:
+        for token, total in self._candidates:
             total.logprob += completion.logprobs[0][token].logprob
             total.greedy &= completion.token_ids[0] == token
             total.left -= 1
@@ -85,6 +85,6 @@ def likelihood_calls(siblings: list[Request], prefix_cache: bool) -> Iterator[Ca
         total = _Sum(request, len(ending))
         for at, token in enumerate(ending):
             probes[tuple(ending[:at])].append((token, total))
-    for before, wanted in probes.items():
-        for at in range(0, len(wanted), MAX_TOKEN_IDS):
-            yield Probe([*siblings[0].tokens[:start], *before], wanted[at : at + MAX_TOKEN_IDS])
+    for before, candidates in probes.items():
+        for at in range(0, len(candidates), MAX_TOKEN_IDS):
+            yield Probe([*siblings[0].tokens[:start], *before], candidates[at : at + MAX_TOKEN_IDS])

@@ -26,6 +26,8 @@ _ERRORS_SO_FAR = "EVALMAKE_ERRORS_SO_FAR"
 
 
 def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
+    """Return a new attempt, with any errors from before `start_afresh` restarted the process."""
+    errors_file = os.environ.get(_ERRORS_SO_FAR)
     return Attempt(
         id=secrets.token_hex(6),
         plan=shard_file.parent.name,
@@ -40,9 +42,7 @@ def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
         job_id=os.environ.get("SLURM_JOB_ID"),
         weight_bytes=max(member.model.weight_bytes for member in shard.members),
         started=time.time(),
-        errors=json.loads(Path(os.environ[_ERRORS_SO_FAR]).read_bytes())["errors"]
-        if _ERRORS_SO_FAR in os.environ
-        else {},
+        errors=json.loads(Path(errors_file).read_bytes())["errors"] if errors_file else {},
     )
 
 
@@ -55,17 +55,17 @@ def run_shard(
     """
     set_up_gpu_process(shard.gpus)
     requeuer = Requeuer(lambda: attempt.requests > 0)
-    shard_run = ShardRun(shard, table_of(shard_file), attempt, requeuer.heed_warning)
+    shard_run = ShardRun(shard, table_of(shard_file), attempt, requeuer.requeue_if_warned)
     with Progress(attempt, terminal), metering(attempt):
         try:
             finished = shard_run.run()
         except BaseException as error:
             attempt.state = "failed" if isinstance(error, Exception) else "stopped"
             if isinstance(error, SystemExit):
-                requeuer.after_termination()
+                requeuer.requeue_if_preempted()
             raise
         attempt.state = "failed" if attempt.errors else "finished"
-    write_json(marker if finished else _interim(marker), {"errors": attempt.errors})
+    write_json(marker if finished else _errors_file(marker), {"errors": attempt.errors})
     return finished
 
 
@@ -81,11 +81,11 @@ def set_up_gpu_process(gpus: int) -> None:
 
 def start_afresh(marker: Path) -> NoReturn:
     """Restart this process, skipping the failed models. Nothing else frees a broken engine."""
-    os.environ[_ERRORS_SO_FAR] = str(_interim(marker))
+    os.environ[_ERRORS_SO_FAR] = str(_errors_file(marker))
     os.execv(sys.executable, sys.orig_argv)
 
 
-def _interim(marker: Path) -> Path:
+def _errors_file(marker: Path) -> Path:
     return marker.with_suffix(f".{os.getpid()}.errors")
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from evalmake.cluster.attempts import Attempt
-from evalmake.cluster.shards import Member, Shard
+from evalmake.cluster.shards import Shard, ShardModel
 from evalmake.engines.failures import explain
 from evalmake.engines.interface import MAX_ADAPTERS, Engine, Workload
 from evalmake.engines.loading import Loader
@@ -50,30 +50,30 @@ class ShardRun:
                     return all(map(self._failed, self._members[self._members.index(members[0]) :]))
         return True
 
-    def _serve(self, members: list[Member], following: Member | None) -> bool:
+    def _serve(self, members: list[ShardModel], following: ShardModel | None) -> bool:
         """Serve one checkpoint and its adapters. Return whether the engine is still sound."""
-        blamed = members
+        affected = members  # the models that fail if the engine does
         try:
             with self._timing("start_s"):
                 if not (engine := self._load_weights(members)):
                     return True
             if following:
                 read_ahead(following.model)
-            for blamed in batched([m for m in members if not self._failed(m)], MAX_ADAPTERS):
+            for affected in batched([m for m in members if not self._failed(m)], MAX_ADAPTERS):
                 with self._timing("start_s"):
-                    ready = [member for member in blamed if self._load_adapter(member)]
+                    ready = [member for member in affected if self._load_adapter(member)]
                 with self._timing("generate_s"):
                     self._generate(engine, ready)
         except StoreError:
             raise
         except Exception as error:
             traceback.print_exc()
-            for member in blamed:
+            for member in affected:
                 self._fail(member, error)
             return False
         return True
 
-    def _load_weights(self, members: list[Member]) -> Engine | None:
+    def _load_weights(self, members: list[ShardModel]) -> Engine | None:
         """Load the weights that these models share, from the first whose files are intact."""
         for member in members:
             try:
@@ -86,14 +86,14 @@ class ShardRun:
             return engine
         return None
 
-    def _load_adapter(self, member: Member) -> bool:
+    def _load_adapter(self, member: ShardModel) -> bool:
         try:
             self._loader.load_adapter(member.model)
         except EvalmakeError as error:
             self._fail(member, error)
         return not self._failed(member)
 
-    def _generate(self, engine: Engine, members: Sequence[Member]) -> None:
+    def _generate(self, engine: Engine, members: Sequence[ShardModel]) -> None:
         self._attempt.state = "generating"
         store, tags = Store(Path(self._shard.store)), {"attempt": self._attempt.id}
         sizes: dict[str, tuple[int, float]] = {}  # the prompt tokens and cost of those in flight
@@ -102,9 +102,9 @@ class ShardRun:
             for member in members:
                 stored = StoredResults(store, member.model, member.name, tags)
                 stack.callback(stored.close)
-                for some in batched(self._missing.requests(member), _READ_AT_ONCE):
-                    sizes.update({each.key: (len(each.tokens), cost) for each, cost in some})
-                    yield Batch([request for request, _ in some], stored, known_missing=True)
+                for chunk in batched(self._missing.requests(member), _READ_AT_ONCE):
+                    sizes.update({each.key: (len(each.tokens), cost) for each, cost in chunk})
+                    yield Batch([request for request, _ in chunk], stored, known_missing=True)
 
         with ExitStack() as stack:
             for event in Runner(lambda _: engine).run(batches(stack)):
@@ -140,10 +140,10 @@ class ShardRun:
             self._shard.generates,
         )
 
-    def _fail(self, member: Member, error: Exception) -> None:
+    def _fail(self, member: ShardModel, error: Exception) -> None:
         self._attempt.errors.setdefault(member.model.identity, explain(error, self._attempt.log))
 
-    def _failed(self, member: Member) -> bool:
+    def _failed(self, member: ShardModel) -> bool:
         return member.model.identity in self._attempt.errors
 
     @contextmanager

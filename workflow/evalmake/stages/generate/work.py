@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evalmake.cluster.shards import Member, Shard
+from evalmake.cluster.shards import Shard, ShardModel
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.request_table import RequestRows
@@ -25,13 +25,13 @@ class MissingRequests:
             index = Index(Store(Path(shard.store)), member.model.identity)
             self._rows[member.name] = own[index.find(self._requests.keys[own]) < 0]
 
-    def count(self, member: Member) -> int:
+    def count(self, member: ShardModel) -> int:
         return len(self._rows[member.name])
 
-    def cost(self, member: Member) -> float:
+    def cost(self, member: ShardModel) -> float:
         return float(self._costs[self._rows[member.name]].sum(dtype=np.float64))
 
-    def requests(self, member: Member) -> Iterator[tuple[Request, float]]:
+    def requests(self, member: ShardModel) -> Iterator[tuple[Request, float]]:
         """Yield each request with its cost, in the planned order."""
         for row in map(int, self._rows[member.name]):
             yield self._requests.request(row, member.model.folders.adapter), float(self._costs[row])

@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from evalmake.cluster.earlier_jobs import live_shards
-from evalmake.cluster.shards import Member, Shard
+from evalmake.cluster.shards import Shard, ShardModel
 from evalmake.config.loadtests import LoadTest
 from evalmake.errors import EvalmakeError
 from evalmake.loadtest.files import OUTCOME, settings_file
@@ -51,14 +51,14 @@ def _planned(spec: LoadPlanSpec, plan: str, test: Test, work: Workspace) -> Plan
     if spec.cache_only:
         raise EvalmakeError("`cache_only` is set, so it was not measured")
     path, requests = shard_file(plan, SERVED * model.served + measured), test.requests.table
-    member = Member(test.settings.model, model)
+    member = ShardModel(test.settings.model, model)
     _shard(member, requests, test.settings, spec.time_limit_min).write(path)
     shutil.copyfile(requests, table_of(path))
     write_json(settings_file(path), test.settings.model_dump())
     return PlannedTest(measured, path.stem)
 
 
-def _shard(member: Member, requests: Path, test: LoadTest, time_limit_min: int) -> Shard:
+def _shard(member: ShardModel, requests: Path, test: LoadTest, time_limit_min: int) -> Shard:
     table = read_columns(requests, ["length", "max_tokens", "top"])
     lengths, most, top = (column.to_numpy() for column in table.columns)
     each_s = float(costs.request_costs(member.model, lengths, most).mean())

@@ -13,7 +13,7 @@ from evalmake.models.resolved import ResolvedModel
 from evalmake.store.request_table import PREFIX_LEVELS
 
 _RECENT = 10  # attempts
-_TELLING_S = 2.0  # Shorter attempts are mostly overhead.
+_LONG_ENOUGH_S = 2.0  # Shorter attempts are mostly overhead.
 _USUAL_ANSWER = 1024  # tokens, where the limit allows more
 _READ_BYTES_PER_S = 2e9
 
@@ -55,6 +55,6 @@ def timing(group: str, model: ResolvedModel, attempts: Sequence[Attempt]) -> Tim
     start_s = median(starts) if starts else engine_info(model.engine).speed.start_s + swap_s
     pace = 1.0
     for history in (started, own):
-        if telling := [a for a in history if a.generate_s > _TELLING_S and a.cost][-_RECENT:]:
-            pace = sum(a.generate_s for a in telling) / sum(a.cost for a in telling)
+        if recent := [a for a in history if a.generate_s > _LONG_ENOUGH_S and a.cost][-_RECENT:]:
+            pace = sum(a.generate_s for a in recent) / sum(a.cost for a in recent)
     return Timing(max(start_s, 1.0), swap_s, pace)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from evalmake.cluster.shards import Member
+from evalmake.cluster.shards import ShardModel
 from evalmake.models.resolved import ResolvedModel
 from evalmake.system.digests import digest
 
@@ -19,7 +19,7 @@ def _engine(model: ResolvedModel) -> str:
     return digest(fixed, model.options, model.gpus, model.trust_remote_code, model.dummy_weights)
 
 
-def engine_groups(members: Sequence[Member]) -> dict[str, list[Member]]:
+def engine_groups(members: Sequence[ShardModel]) -> dict[str, list[ShardModel]]:
     """Group the models that one engine can serve.
 
     A group is a base with its adapters, or checkpoints with the same tensors, which are swapped in
@@ -27,7 +27,7 @@ def engine_groups(members: Sequence[Member]) -> dict[str, list[Member]]:
     have work left, so a base and adapters of different ranks are kept apart.
     """
     adapted = {base_of(member.model) for member in members if member.model.lora_rank}
-    groups: dict[str, list[Member]] = defaultdict(list)
+    groups: dict[str, list[ShardModel]] = defaultdict(list)
     for member in members:
         model = member.model
         if model.deterministic and model.lora_rank:

@@ -23,7 +23,7 @@ class Cell:
 
     model: str
     task: str
-    description: ResolvedModel
+    resolved: ResolvedModel
     table: Path
     rendered: Rendered
     distinct: int = 0
@@ -47,7 +47,7 @@ def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
     totals = Totals()
     by_identity: dict[str, list[Cell]] = defaultdict(list)
     for cell in cells:
-        by_identity[cell.description.identity].append(cell)
+        by_identity[cell.resolved.identity].append(cell)
     for identity, alike in by_identity.items():
         index = Index(store, identity)
         totals.damage += index.damage

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evalmake.cluster.shards import Member, Shard
+from evalmake.cluster.shards import Shard, ShardModel
 from evalmake.stages.plan import costs
 from evalmake.stages.plan.groups import base_of
 from evalmake.stages.plan.missing import Cell, Rows
@@ -61,7 +61,7 @@ def shard_count(work_s: float, start_s: float, gpus: int, limits: Limits) -> int
 
 def pack(
     group: str,
-    members: Sequence[Member],
+    members: Sequence[ShardModel],
     cells: Sequence[Cell],
     timing: costs.Timing,
     limits: Limits,
@@ -114,5 +114,5 @@ def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
         "number": np.concatenate([cell.owns for cell in cells])[order],
         "member": np.full(len(order), member, np.int32),
         "new": new,
-        "cost": costs.request_costs(cells[0].description, new, work["max_tokens"]),
+        "cost": costs.request_costs(cells[0].resolved, new, work["max_tokens"]),
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from evalmake.cluster.attempts import read_attempts
-from evalmake.cluster.shards import Member
+from evalmake.cluster.shards import ShardModel
 from evalmake.stages.plan import costs
 from evalmake.stages.plan.groups import engine_groups
 from evalmake.stages.plan.missing import Cell, count_distinct, find_missing
@@ -21,7 +21,7 @@ def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path |
     """Count what is missing, and pack it. The shards are written only if there is a `folder`."""
     totals = find_missing(cells, Store(store))
     busy = [cell for cell in cells if len(cell.owned)]
-    members = {cell.model: Member(cell.model, cell.description) for cell in busy}
+    members = {cell.model: ShardModel(cell.model, cell.resolved) for cell in busy}
     attempts = read_attempts() if busy else []
     packed: list[Packed] = []
     for group, served in engine_groups(list(members.values())).items():

@@ -43,17 +43,18 @@ def reasons(cell: Cell) -> list[str]:
         ("{:,} new item{}", pc.invert(known)),
     ):
         if count := pc.count_distinct(missing["id"].filter(rows)).as_py():
-            found.append(form.format(count, "s" * (count != 1)))
+            found.append(form.format(count, "" if count == 1 else "s"))
     return found
 
 
 def _setting_changes(before: Rendered, now: Rendered) -> Iterator[str]:
     for name, old, new in _differences(before.parts, now.parts, {}):
-        base = "base " * (name == "weights" and "adapter" in now.parts)
+        base = "base " if name == "weights" and "adapter" in now.parts else ""
         yield base + _HASHED[name] if name in _HASHED else _changed(name, old, new)
     for name, old, new in _differences(before.decoding, now.decoding, DEFAULTS):
         yield _changed(name, old, new)
-    for name in ("salt", "kind", *["seed"] * ("temperature" in now.decoding)):
+    is_sampled = "temperature" in now.decoding  # Greedy decoding uses no seed.
+    for name in ("salt", "kind", "seed") if is_sampled else ("salt", "kind"):
         if (old := getattr(before, name)) != (new := getattr(now, name)):
             yield _changed(name, old, new)
     if "max_tokens" not in now.decoding and before.context != now.context:

@@ -49,7 +49,7 @@ def write_shards(
                 if not left[shard]:
                     writers.pop(shard).close()
     names = [
-        SERVED * (not each.shard.gpus) + hasher.hexdigest()[:12]
+        ("" if each.shard.gpus else SERVED) + hasher.hexdigest()[:12]
         for each, hasher in zip(packed, hashers, strict=True)
     ]
     for number, (name, each) in enumerate(zip(names, packed, strict=True)):

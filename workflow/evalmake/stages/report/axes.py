@@ -7,7 +7,7 @@ def ticks(low: float, high: float, whole: bool = False) -> list[float]:
     """Return about five round values, from at most `low` to at least `high`."""
     if high - low <= 1e-9 * max(abs(low), abs(high)):
         room = abs(high) / 10 or 1
-        low, high = low - room * bool(low), high + room
+        low, high = (low - room if low else low), high + room
     rough = max((high - low) / 5, whole)
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[+-]?[0-9.]+(e[+-]?[0-9]+)?")
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     """Return rows as CSV. Unknown values are empty, and text like a formula gets a leading `'`."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_safe_value, row) for row in rows)
     return text.getvalue()
 
 
@@ -25,7 +25,9 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, An
     write_text(path, csv_text([columns, *([row.get(name) for name in columns] for row in rows)]))
 
 
-def _inert(value: Any) -> Any:
+def _safe_value(value: Any) -> Any:
     if not isinstance(value, str):
         return None if value != value else value
-    return "'" * bool(_FORMULA.match(value) and not _NUMBER.fullmatch(value)) + printable(value)
+    if _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return "'" + printable(value)
+    return printable(value)

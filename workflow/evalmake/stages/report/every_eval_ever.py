@@ -26,7 +26,8 @@ def write_every_eval_ever(folder: Path, findings: Findings) -> None:
     """Write a file for each cell, as its datastore does: `data/TASK/DEVELOPER/MODEL/UUID.json`."""
     remove(folder)
     folder.mkdir(parents=True)
-    outline, now = findings.outline, os.environ.get("SOURCE_DATE_EPOCH") or str(int(time.time()))
+    outline = findings.outline
+    now = os.environ.get("SOURCE_DATE_EPOCH") or str(int(time.time()))
     scores: dict[tuple[str, str], list[Score]] = {}
     for (name, task, _), score in findings.scores.items():
         if math.isfinite(score.estimate.value) and score.metric.higher_is_better is not None:

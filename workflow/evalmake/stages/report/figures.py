@@ -23,7 +23,8 @@ def write_figures(findings: Findings) -> list[Path]:
     remove(files.figures)
     files.figures.mkdir(parents=True)
     charts = _by_file_name(chart for own in all_charts(findings).values() for chart in own)
-    converter, copies = version("vl-convert-python"), dict[str, Path]()
+    converter = version("vl-convert-python")
+    copies: dict[str, Path] = {}
     for name, chart in charts.items():
         key = digest(converter, svg_document(chart))
         own = {f"{name}.{suffix}": files.drawn / f"{key}.{suffix}" for suffix in FIGURE_FORMATS}
@@ -39,7 +40,8 @@ def write_figures(findings: Findings) -> list[Path]:
         for name, chart in charts.items()
     ]
     lacks = [f"- {markdown_text(f'{c.model} on {c.task}')}" for c in findings.missing]
-    lines += ["", "Missing from these figures:", "", *lacks] if lacks else []
+    if lacks:
+        lines += ["", "Missing from these figures:", "", *lacks]
     write_text(files.figures / "captions.md", "\n".join(["# Captions", "", *lines]) + "\n")
     return sorted(files.figures.iterdir())
 

@@ -28,9 +28,9 @@ def scale(metric: Metric) -> int:
 
 
 def with_unit(metric: Metric) -> str:
-    return (
-        metric.name + " (%)" * (metric.kind == "rate") + " ↓" * (metric.higher_is_better is False)
-    )
+    """Return a metric's heading: its name, "(%)" for a rate, and "↓" if lower is better."""
+    heading = f"{metric.name} (%)" if metric.kind == "rate" else metric.name
+    return f"{heading} ↓" if metric.higher_is_better is False else heading
 
 
 def shown(value: float | None, metric: Metric, digits: int, sign: str = "") -> str:

@@ -36,4 +36,4 @@ class Outline:
 
     def row_label(self, row: str) -> str:
         seeds = len(self.seeds(row))
-        return self.label(row) + f" ({seeds} seeds)" * (seeds > 1)
+        return f"{self.label(row)} ({seeds} seeds)" if seeds > 1 else self.label(row)

@@ -57,7 +57,7 @@ def comparison_rows(findings: Findings) -> Iterator[Row]:
         names = (model, findings.outline.baseline, task, metric)
         values = (
             *names,
-            *map(_settled, figures),
+            *map(_rounded, figures),
             each.n,
             found.test,
             each.family,
@@ -68,11 +68,11 @@ def comparison_rows(findings: Findings) -> Iterator[Row]:
 
 def _figures(score: Score) -> Row:
     found = score.estimate
-    value = found.value if score.metric.kind == "rate" else _settled(found.value)
-    values = (score.metric.name, value, _settled(found.low), _settled(found.high), score.n)
+    value = found.value if score.metric.kind == "rate" else _rounded(found.value)
+    values = (score.metric.name, value, _rounded(found.low), _rounded(found.high), score.n)
     return dict(zip(_FIGURES, values, strict=True))
 
 
-def _settled(value: float | None) -> float | None:
+def _rounded(value: float | None) -> float | None:
     """Round to 12 digits, since machines' maths libraries differ in the last ones."""
     return None if value is None else float(f"{value:.12g}")

@@ -39,7 +39,7 @@ def main_columns(findings: Findings) -> list[tuple[str, str, str]]:
     for task in findings.outline.tasks:
         own = [(task, m.name, numbers.with_unit(m)) for at, m in findings.columns if at == task]
         failed = any(cell.task == task for cell in findings.missing)
-        columns += own or [(task, "", "")] * failed
+        columns += [(task, "", "")] if failed and not own else own
     return columns
 
 

@@ -38,7 +38,8 @@ def as_latex(name: str, table: Table) -> str:
     for number, tabular in enumerate(floats):
         caption = rf"Table~\ref{{tab:{name}}}, continued." if number else latex_text(table.caption)
         label = f"{name}-{number + 1}" if number else name
-        lines += [r"\clearpage"] * (number % 10 == 9)  # LaTeX holds only so many floats back.
+        if number % 10 == 9:  # LaTeX holds only so many floats back.
+            lines.append(r"\clearpage")
         lines += [r"\begin{table}[tbp]", r"\centering\small", r"\setlength{\tabcolsep}{4pt}"]
         lines += [rf"\caption{{{caption}}}", rf"\label{{tab:{label}}}", r"\smallskip"]
         lines += [*tabular, r"\end{table}"]

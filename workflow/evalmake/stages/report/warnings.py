@@ -40,7 +40,11 @@ def warnings(findings: Findings) -> list[Note]:
         "Steps with fewer seeds": fewer_seeds_notes(outline),
     }
     notes = [Note(topic, None, None, text) for topic, texts in of_run.items() for text in texts]
-    notes += (Note(topic, c.model, c.task, text) for c in findings.scored for topic, text in _of(c))
+    notes += (
+        Note(topic, c.model, c.task, text)
+        for c in findings.scored
+        for topic, text in _cell_notes(c)
+    )
     notes += (
         Note("Other sample counts", row, task, f"its number of samples gives no {metric.name}")
         for task, metric in findings.columns
@@ -50,11 +54,11 @@ def warnings(findings: Findings) -> list[Note]:
         and (row, task, metric.name) not in findings.scores
     )
     for task in findings.outline.tasks:
-        notes += (Note(topic, None, task, text) for topic, text in _of_task(findings, task))
+        notes += (Note(topic, None, task, text) for topic, text in _task_notes(findings, task))
     return notes
 
 
-def _of(cell: Scored) -> Iterator[tuple[str, str]]:
+def _cell_notes(cell: Scored) -> Iterator[tuple[str, str]]:
     counts, collected = cell.counts, cell.collected
     for name, count in counts.items():
         scorer, _, kind = name.rpartition(":")
@@ -83,7 +87,7 @@ def _of(cell: Scored) -> Iterator[tuple[str, str]]:
         yield OTHER, notice
 
 
-def _of_task(findings: Findings, task: str) -> Iterator[tuple[str, str]]:
+def _task_notes(findings: Findings, task: str) -> Iterator[tuple[str, str]]:
     cells = [cell for cell in findings.scored if cell.task == task]
     for notice in findings.doubts.get(task, []):
         yield OTHER, notice

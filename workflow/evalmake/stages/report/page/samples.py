@@ -48,13 +48,15 @@ def pack_samples(findings: Findings, most_bytes: int) -> list[Packed]:
     while waiting:
         shares, cells = len(waiting), waiting.pop()
         own = _pack_task(findings, cells, most_bytes // shares, most_samples // shares)
-        most_bytes, most_samples = most_bytes - len(own.json.encode()), most_samples - own.samples
+        most_bytes -= len(own.json.encode())
+        most_samples -= own.samples
         packed[own.task] = own
     return [packed[task] for task in findings.outline.tasks if task in packed]
 
 
 def _pack_task(findings: Findings, cells: Sequence[Scored], room: int, most: int) -> Packed:
-    surveys, total = [survey(cell) for cell in cells], sum(c.counts["samples"] for c in cells)
+    surveys = [survey(cell) for cell in cells]
+    total = sum(c.counts["samples"] for c in cells)
     # Text that cannot fit is not read at all.
     fitting = 2 * room // min(_LONGEST, 1 + sum(map(_response_bytes, cells)) // total)
     count, each = shape(cells, min(most, max(fitting, len(cells))))
@@ -73,7 +75,8 @@ def _pack_task(findings: Findings, cells: Sequence[Scored], room: int, most: int
         if room < 0:
             del texts.encoded[before:]
             break
-        items[number], samples = item, samples + sum(map(len, own))
+        items[number] = item
+        samples += sum(map(len, own))
     in_order = ",".join(items[number] for number in sorted(items))
     data = f'"models":{_inline(models)},"texts":[{",".join(texts.encoded)}],"items":[{in_order}]'
     counts = samples, total - samples, len(items), len(surveys[0].scores)
