@@ -66,6 +66,13 @@ def test_the_children_of_a_killed_job_end_with_it():
 def test_a_dead_engines_cause_is_taken_from_its_log(tmp_path):
     log, died = tmp_path / "engine.log", RuntimeError("Engine core initialization failed.")
     log.write_text("INFO Available KV cache memory: 3 GiB\n")
-    assert "the engine died" in explain(died, log)
+    assert "the engine died" in explain(died, "vllm", log)
     log.write_text("(EngineCore) ERROR torch.OutOfMemoryError: CUDA out of memory.\n")
-    assert "Raise `gpus`" in explain(died, log) and str(log) in explain(died, log)
+    assert "Raise `gpus`" in explain(died, "vllm", log) and str(log) in explain(died, "vllm", log)
+
+
+def test_advice_names_only_the_options_of_the_engine_that_failed(tmp_path):
+    error, log = MemoryError(), tmp_path / "log"
+    assert "`options.max_num_seqs`" in explain(error, "vllm", log)
+    advice = explain(error, "transformers", log)
+    assert advice.startswith("out of memory") and "options." not in advice

@@ -6,9 +6,11 @@ from scored_cells import scored_cell
 
 CUT = ["length", "LENGTH", "max_tokens", "MAX_TOKENS", "FinishReason.MAX_TOKENS", " Length "]
 CUT += ["max_output_tokens", "incomplete", "model_length", "model_context_window_exceeded"]
-CUT += ["ERROR_LIMIT"]
+CUT += ["ERROR_LIMIT", "limit"]
 ENDED = ["stop", "STOP", "end_turn", "stop_sequence", "eos_token", "COMPLETE", "completed"]
-ENDED += ["FINISH", "tool_calls", "tool_use", "", None]
+ENDED += ["FINISH", "tool_calls", "tool_use", "word", "STOP_CRITERIA_MET", "", None]
+FIELDS = ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"]
+FIELDS += ["stop_type", "completionReason"]
 
 
 def scored(folder, reasons, field="finish_reason"):
@@ -16,7 +18,7 @@ def scored(folder, reasons, field="finish_reason"):
     return scored_cell(folder, [row | {field: reasons}], "number")
 
 
-@pytest.mark.parametrize("field", ["finish_reason", "finishReason", "stop_reason", "done_reason"])
+@pytest.mark.parametrize("field", FIELDS)
 def test_each_spelling_of_a_token_limit_counts_as_cut_off(tmp_path, field):
     cell = scored(tmp_path, CUT + ENDED, field)
     outcomes = [sample["outcome"] for sample in cell.samples]

@@ -121,7 +121,7 @@ def _serve(pipe: Connection, log: Path) -> int:
         pass
     except Exception as error:
         traceback.print_exc()
-        pipe.send(EvalmakeError(explain(error, log)))
+        pipe.send(EvalmakeError(explain(error, model.engine, log)))
         return 1
     return 0
 

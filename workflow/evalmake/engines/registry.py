@@ -28,6 +28,9 @@ BUILT_IN = {
 ENTRY_POINT_GROUP = "evalmake.engines"
 _AUTOMATIC = ("vllm", "transformers")  # `engine: auto` is the first whose library is installed
 
+# Words in the errors of Python, torch and CUDA, in small letters.
+OUT_OF_MEMORY = ("out of memory", "outofmemory", "allocate memory", "memoryerror")
+
 Problem = tuple[str, str]  # a key of the config, and what is wrong with it
 
 
@@ -78,6 +81,10 @@ class EngineInfo:
     splits_attention_heads: bool = False  # over GPUs, whose number must then divide them
     fixes_rope_at_start: bool = False  # so a LongRoPE model's answers depend on its context length
     sized_at_start: bool = False  # so a request beyond its `Workload` needs a new engine
+
+    # Words to look for in its exceptions, in small letters, and the advice to give. The first wins.
+    failure_advice: tuple[tuple[tuple[str, ...], str], ...] = ()
+    crash_signs: tuple[str, ...] = ()  # words which mean that the cause is only in its log
 
     conda_environment: Path = ROOT / "envs" / "cpu.yaml"
     license: str | None = None

@@ -2,7 +2,7 @@
 
 from evalmake.bundle import ROOT
 from evalmake.config.sampling import Sampling
-from evalmake.engines.registry import EngineInfo, Problem, Speed
+from evalmake.engines.registry import OUT_OF_MEMORY, EngineInfo, Problem, Speed
 
 _CITATION = r"""@inproceedings{kwon2023efficient,
   title = {Efficient Memory Management for Large Language Model Serving with {PagedAttention}},
@@ -10,6 +10,32 @@ _CITATION = r"""@inproceedings{kwon2023efficient,
   booktitle = {Proceedings of the 29th Symposium on Operating Systems Principles},
   year = {2023}
 }"""
+_CRASH_SIGNS = ("enginedead", "engine core initialization failed", "worker proc", "workerproc")
+_FAILURE_ADVICE = (
+    (
+        ("free memory on device",),
+        "the GPU is partly in use already. Free it, or lower `options.gpu_memory_utilization`",
+    ),
+    (
+        ("kv cache", "cache blocks"),
+        "the weights leave too little GPU memory for the context. Raise `gpus`, or lower "
+        "`options.max_model_len` or `sampling.max_tokens`",
+    ),
+    (
+        OUT_OF_MEMORY,
+        "out of memory. Raise `gpus`, or lower `options.max_num_seqs`, "
+        "`options.max_num_batched_tokens` or `options.gpu_memory_utilization`",
+    ),
+    (
+        ("device string must not be empty", "failed to infer device"),
+        "vLLM found no GPU. Run where there is one, or use `engine: transformers`",
+    ),
+    (
+        _CRASH_SIGNS,
+        "the engine died. If the system killed it, give the job more memory; if a GPU ran out, "
+        "raise `gpus` or lower `options.gpu_memory_utilization`",
+    ),
+)
 
 
 def _check_sampling(sampling: Sampling) -> Problem | None:
@@ -49,6 +75,8 @@ ENGINE = EngineInfo(
     splits_attention_heads=True,
     fixes_rope_at_start=True,
     sized_at_start=True,
+    failure_advice=_FAILURE_ADVICE,
+    crash_signs=_CRASH_SIGNS,
     conda_environment=ROOT / "envs" / "vllm.yaml",
     license="Apache-2.0",
     citation=_CITATION,

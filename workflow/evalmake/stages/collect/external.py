@@ -17,7 +17,9 @@ from evalmake.system.file_hashes import hash_files
 from evalmake.system.tables import Row, batched, read_batches, read_columns, write_rows
 from evalmake.system.templates import field_name
 
-_REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+# `field_name` also finds other spellings, such as finishReason. The last three are those of
+# Ollama, llama.cpp and Amazon Titan.
+_REASON_FIELDS = ("finish_reason", "stop_reason", "done_reason", "stop_type", "completion_reason")
 _TEXTS = pa.large_list(pa.large_string())
 _ANSWERS = pa.schema({"id": pa.string(), "texts": _TEXTS, "reasons": _TEXTS})
 

@@ -8,7 +8,7 @@ _SPELLINGS = {
     "length": (
         "length",  # OpenAI chat, Mistral, TGI, Ollama, vLLM
         "maxoutputtokens",  # OpenAI Responses, in `incomplete_details`
-        "incomplete",  # OpenAI Responses, as `status`
+        "incomplete",  # OpenAI Responses, as `status`. A content filter gives it too
         "maxtokens",  # Anthropic, Gemini, Bedrock, Cohere
         "modelcontextwindowexceeded",  # Anthropic, Bedrock
         "modellength",  # Mistral

@@ -141,7 +141,8 @@ class ShardRun:
         )
 
     def _fail(self, member: ShardModel, error: Exception) -> None:
-        self._attempt.errors.setdefault(member.model.identity, explain(error, self._attempt.log))
+        message = explain(error, member.model.engine, self._attempt.log)
+        self._attempt.errors.setdefault(member.model.identity, message)
 
     def _failed(self, member: ShardModel) -> bool:
         return member.model.identity in self._attempt.errors

@@ -29,7 +29,7 @@ def main(shard_file: Path, marker: Path, log: Path) -> int:
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             cause = error if isinstance(error, Exception) else EvalmakeError("it was stopped")
-            problem = explain(cause, attempt.log)
+            problem = explain(cause, attempt.engine, attempt.log)
         attempt.state = "failed" if problem else "finished"
     restore(terminal)
     if problem:
