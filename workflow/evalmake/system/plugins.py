@@ -99,7 +99,7 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
 def editable_modules() -> list[Path]:
     """Return the imported files that are not part of Python, evalmake or an installed library."""
     named = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
-    fixed = (sysconfig.get_path("stdlib"), PACKAGE)
+    fixed = (Path(sysconfig.get_path("stdlib")), PACKAGE)
     return [
         file
         for file in (Path(name) for name in named if isinstance(name, str))

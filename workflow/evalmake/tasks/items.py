@@ -15,6 +15,7 @@ ITEMS = pa.schema(
         "choices": pa.list_(pa.large_string()),
         "continuation": pa.large_string(),
         "targets": pa.list_(pa.large_string()),
+        "number_targets": pa.list_(pa.large_string()),  # those that were numbers in the data
         "group": pa.string(),
         "cluster": pa.string(),
     }

@@ -33,10 +33,6 @@ def _with_choices(item: Row) -> Row:
 def _respelled(response: Row, target: str) -> Row:
     """Write an answer as the targets of its kind are written."""
     answer = response["answer"]
-    before, label, after = (answer or "").partition("Question:")
-    is_answered = len(before.split()) == 1 or re.search("answer|boxed", before, re.IGNORECASE)
-    if label and not is_answered:
-        answer = f"{before}Task:{after}"  # It restates the question, and makes up no new one.
     if answer and target in ("valid", "invalid"):
         answer = _NOT_VALID.sub("invalid", answer)
     elif answer and not target.strip(")]}> "):

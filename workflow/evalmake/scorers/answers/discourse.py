@@ -27,6 +27,13 @@ PREAMBLE = re.compile(
     r"|here(?:'s| is| are)|happy to|I(?:'ll| will| can help))\b",
     re.IGNORECASE,
 )
+# A last line that only leads up to what follows: a heading, a step's title or a plan.
+LEAD_UP = re.compile(
+    r"[#*_ ]{0,8}Step \d{1,2}\b[^\d=\n]{0,60}|#{1,6} (?:Solution|Analysis|Reasoning)\W{0,3}"
+    r"|(?:Let(?:'s| me| us)|(?:First, )?(?:[Ww]e|I) (?:need to|will))"
+    r" (?:think|work|solve|restate|re-?read|read|break|analy[sz]e|go through|start|begin)"
+    r"[^\d=\n]{0,80}"
+)
 _FAULT = r"(?:wrong|incorrect|a mistake|not (?:quite )?(?:right|correct))"
 RETRACTION = re.compile(
     r"\b(?:[Ww]ait|[Aa]ctually|[Hh]mm+|[Oo]ops|[Ss]orry|[Hh]old on|[Nn]o|[Bb]ut)[,.!…—: -]{1,5}"
@@ -72,6 +79,9 @@ def before_questions(text: str) -> Iterator[str]:
     for question in islice(NEXT_QUESTION.finditer(text), 3):
         own = text[: question.start()].rstrip()
         introduces = own.rstrip("*").endswith(":") or (PREAMBLE.match(own) and "\n" not in own)
+        last_line = own.rpartition("\n")[2]
+        if LEAD_UP.fullmatch(last_line) and not re.search(r"(?i)answer|boxed", own):
+            continue  # The response restates its own question here.
         if not introduces or re.search(r"answer is|=", own):
             yield own
 

@@ -1,5 +1,6 @@
 """What a grader finds in a response, and its verdict."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -29,6 +30,10 @@ class Grader(Protocol):
 
         In a `truncated` text, only an answer that is stated, boxed or opened with counts.
         """
+
+    def spell_number(self, number: str) -> str:
+        """Return the target to compare with, for one that was a number in the data."""
+        return number
 
     def check_target(self, target: str) -> None:
         """Raise EvalmakeError if no response could match this target."""
@@ -68,6 +73,11 @@ class Found:
 HEDGE = Found(None, "hedge")
 # The rule of an answer such as 70.000, which only a task's `language` can settle.
 TWO_READINGS_RULE = "two-readings"
+
+
+def with_one_reading(number: str) -> str:
+    """Return 3.125 as 3.1250, whose point no language takes for a mark between thousands."""
+    return f"{number}0" if re.search(r"\.\d{3}$", number) else number
 
 
 def verdict(found: Found, is_right: Callable[[str], bool]) -> Graded:

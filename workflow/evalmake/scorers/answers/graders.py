@@ -28,21 +28,26 @@ class DeclaredGrader:
         self._grader = grader(name, **options)
 
     def check(self, item: Row) -> list[str]:
+        targets = self._targets(item)
         try:
-            for target in item["targets"]:
+            for target in targets:
                 self._grader.check_target(target)
         except EvalmakeError as error:
             raise EvalmakeError(f"item {item['id']}: {error}") from None
-        return [doubt for target in item["targets"] if (doubt := self._grader.doubt(target))]
+        return [doubt for target in targets if (doubt := self._grader.doubt(target))]
 
     def grade(self, text: str, item: Row, truncated: bool) -> Graded:
-        return self._grader.grade(text, item["targets"], item["choices"], truncated)
+        return self._grader.grade(text, self._targets(item), item["choices"], truncated)
 
     def votes(self, answers: Sequence[str | None]) -> Sequence[str | None]:
         return self._grader.votes(answers)
 
     def close(self) -> None:
         self._grader.close()
+
+    def _targets(self, item: Row) -> list[str]:
+        numbers = item.get("number_targets") or ()
+        return [self._grader.spell_number(t) if t in numbers else t for t in item["targets"]]
 
 
 class FunctionGrader:

@@ -8,7 +8,15 @@ from functools import cached_property
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.answers import latex, markup
 from evalmake.scorers.answers.equivalence import Equivalence, Undecided
-from evalmake.scorers.answers.graded import HEDGE, TWO_READINGS_RULE, Found, Graded, Grader, verdict
+from evalmake.scorers.answers.graded import (
+    HEDGE,
+    TWO_READINGS_RULE,
+    Found,
+    Graded,
+    Grader,
+    verdict,
+    with_one_reading,
+)
 from evalmake.scorers.answers.notation import DECIMAL_COMMA, Notation
 from evalmake.scorers.answers.number_reader import NumberReader, is_only_words
 from evalmake.scorers.answers.reading import Reader, read
@@ -191,6 +199,9 @@ class MathGrader(Grader):
             except Undecided as cause:
                 graded = Graded(found.value, str(cause), "grader_failed", 0.0)
         return graded
+
+    def spell_number(self, number: str) -> str:
+        return with_one_reading(number)
 
     def check_target(self, target: str) -> None:
         text = _target(target, self._notation)

@@ -6,7 +6,14 @@ from fractions import Fraction
 from functools import cached_property
 
 from evalmake.errors import EvalmakeError
-from evalmake.scorers.answers.graded import TWO_READINGS_RULE, Found, Graded, Grader, verdict
+from evalmake.scorers.answers.graded import (
+    TWO_READINGS_RULE,
+    Found,
+    Graded,
+    Grader,
+    verdict,
+    with_one_reading,
+)
 from evalmake.scorers.answers.markup import fold, fold_characters
 from evalmake.scorers.answers.notation import DECIMAL_COMMA, TWO_READINGS, Notation
 from evalmake.scorers.answers.number_context import PART_AFTER, readable
@@ -60,6 +67,9 @@ class NumberGrader(Grader):
             found,
             lambda value: any(abs(Fraction(value) - each) <= share * abs(each) for each in wanted),
         )
+
+    def spell_number(self, number: str) -> str:
+        return with_one_reading(number)
 
     def check_target(self, target: str) -> None:
         number = _target(target, self._notation)

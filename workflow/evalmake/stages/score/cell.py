@@ -14,7 +14,7 @@ from evalmake.stages.score.samples import SampleColumns
 from evalmake.stages.score.spec import Scores
 from evalmake.system.tables import BATCH_ROWS, Row, read_table_rows, write_batches, write_rows
 
-_ITEM = ["id", "fields", "choices", "continuation", "targets", "group", "cluster"]
+_ITEM = ["fields", "choices", "continuation", "targets", "number_targets"]
 _COUNTED = ("timeout", UNREADABLE)  # failures that come of the response, not of the scorer
 _LABELS = ("id", "group", "cluster")
 
@@ -59,7 +59,9 @@ def _batches(items: Path, responses: Path) -> Iterator[list[tuple[Row, list[Row]
     by_item = groupby(read_table_rows(responses), key=lambda row: row["id"])
     batch: list[tuple[Row, list[Row]]] = []
     size = 0
-    for item, (item_id, own) in zip(read_table_rows(items, _ITEM), by_item, strict=True):
+    for item, (item_id, own) in zip(
+        read_table_rows(items, [*_ITEM, *_LABELS]), by_item, strict=True
+    ):
         if item_id != item["id"]:
             raise EvalmakeError(f"{responses} is out of date. Delete it, and run again")
         if size >= BATCH_ROWS:

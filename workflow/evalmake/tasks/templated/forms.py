@@ -18,6 +18,7 @@ class Filled:
     choices: list[str]
     targets: list[str]  # letters, if there are choices
     variables: dict[str, Any]  # for the task's other templates
+    number_targets: list[str]  # those that were numbers, and not text
 
 
 class Form:
@@ -79,7 +80,9 @@ class Form:
         choices, variables = self._choice_texts(fields), {}
         if choices and not field_name(fields, "choices"):
             variables["choices"] = choices
-        targets = self._target_texts(fields, variables)
+        values = self._target_values(fields, variables)
+        targets = [str(value) for value in values]
+        numbers = [str(value) for value in values if isinstance(value, float)]
         if choices:
             order = list(range(len(choices)))
             if self._task.shuffle_choices:
@@ -89,7 +92,7 @@ class Form:
                 variables["choices"] = choices
             targets = [LETTERS[order.index(choice_index(t, len(choices)))] for t in targets]
         messages = self._messages(fields, variables)
-        filled = Filled(messages, choices, targets, variables)
+        filled = Filled(messages, choices, targets, variables, numbers)
         if instruction := self.optional("instruction", fields, filled):
             last = next((m for m in reversed(messages) if m["role"] == "user"), messages[-1])
             last["content"] += instruction if instruction[0].isspace() else f"\n\n{instruction}"
@@ -100,13 +103,13 @@ class Form:
             return choice_texts(as_list("choices", self._choices[0].value(fields)))
         return choice_texts([t.text(fields) for t in self._choices]) if self._choices else []
 
-    def _target_texts(self, fields: Fields, variables: Fields) -> list[str]:
+    def _target_values(self, fields: Fields, variables: Fields) -> list[Any]:
         values = [template.value(fields, **variables) for template in self._targets]
         flat = [v for value in values for v in (value if isinstance(value, list) else [value])]
-        texts = [text for value in flat if value is not None and (text := str(value)).strip()]
-        if self._targets and not texts:
+        given = [value for value in flat if value is not None and str(value).strip()]
+        if self._targets and not given:
             raise TemplateMistake("target", "is empty for this row")
-        return texts
+        return given
 
     def _messages(self, fields: Fields, variables: Fields) -> Messages:
         if self._roles:

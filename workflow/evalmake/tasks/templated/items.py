@@ -113,6 +113,7 @@ class _Items:
             "shots": self.pool.choose(fields) if self.pool else [],
             "choices": filled.choices,
             "targets": filled.targets,
+            "number_targets": filled.number_targets,
             **{
                 k: self._form.optional(k, fields, filled)
                 for k in ("system", "prefix", "continuation")
