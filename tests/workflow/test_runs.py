@@ -38,8 +38,8 @@ def test_many_cells_take_few_jobs_and_few_lines(project):
     for number in range(40):
         project.write_rows(f"{number}.jsonl", [{"id": f"q{n}", "response": "?"} for n in range(3)])
         project.config["models"][f"m{number}"] = {"responses": f"{number}.jsonl"}
-    run = project.run()
-    assert len(project.table()) == 400 and run.jobs.total() < 12
+    run = project.run("--cores", "64")
+    assert len(project.table()) == 400 and run.jobs.total() < 30
     assert len(run.output.splitlines()) < 200
 
 

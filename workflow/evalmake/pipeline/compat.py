@@ -1,6 +1,5 @@
 """All that touches Snakemake's private parts, such as the attributes of `workflow`."""
 
-import logging
 import shutil
 import threading
 from collections.abc import Collection
@@ -86,7 +85,11 @@ class Snakemake:
             return
         details = (LogEvent.JOB_INFO, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED)
 
-        def is_shown(record: logging.LogRecord) -> bool:
+        def is_shown(record: Any) -> bool:
+            if getattr(record, "event", None) == LogEvent.PROGRESS:  # at each tenth of the jobs
+                return bool(
+                    10 * record.done // record.total > 10 * (record.done - 1) // record.total
+                )
             is_chatter = str(record.msg).startswith(("Select jobs", "Touching output"))
             return getattr(record, "event", None) not in details and not is_chatter
 

@@ -73,7 +73,9 @@ def after_failure(run: Run, driver: Driver) -> None:
         driver.record("failed", str(error))
         say(f"Error: {error}")
         return
-    driver.record("failed", "\n".join(unscored))
+    receipts = (Receipt.read(step.receipt) for step in run.steps.values())
+    errors = (receipt.error for receipt in receipts if receipt and receipt.error)
+    driver.record("failed", "\n".join(unscored or dict.fromkeys(errors)))
     _print_report(run)
 
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evalmake.errors import some
 from evalmake.pipeline.orders import Order
 from evalmake.pipeline.run import Run
 from evalmake.stages.receipts import last_result, to_json
@@ -42,6 +43,7 @@ class Jobs:
         self._plans: dict[Step, Any] = {}
         self._names: dict[Path, str] = {}  # of each step's job, such as "score/2"
         self._steps: dict[str, list[Step]] = {}
+        self._headings: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
 
     def marker(self, job: str) -> Path:
@@ -52,8 +54,9 @@ class Jobs:
         """Return the file that tells a job what to do."""
         path, steps = self.folder / f"{job}.json", self._steps_of(job)
         if not path.exists():
+            capacity, heading = self._scheduler.capacity(), self._headings.get(job, "")
             try:
-                write_json(path, to_json(Order.of(self.run, steps, self._scheduler.capacity())))
+                write_json(path, to_json(Order.of(self.run, steps, capacity, heading)))
             except OSError as error:
                 self._scheduler.cannot_write(error)
             if not steps[0].names:
@@ -116,6 +119,10 @@ class Jobs:
                 groups[self._awaited_shards(step) if stage.follows_shards else None].append(step)
         most = min(self._scheduler.local_cores(), _MOST_SIDE_BY_SIDE)
         for steps in groups.values():
+            labels = some((" on ".join(step.names) for step in steps), 2)
+            self._headings[f"{stage.name}/{self._counts[stage.name] + 1}"] = (
+                f"{stage.name}: {labels}"
+            )
             for part in _split(steps, max(most // len(groups), 1)):
                 self._counts[stage.name] += 1
                 job = f"{stage.name}/{self._counts[stage.name]}"

@@ -34,9 +34,10 @@ class Order:
     recipes: dict[str, str]  # of those steps and of their inputs, by receipt
     results: Path
     capacity: Capacity
+    heading: str  # what to say as it begins. Of jobs that share out some steps, one speaks for all
 
     @classmethod
-    def of(cls, run: "Run", steps: Sequence[Step], capacity: Capacity) -> Self:
+    def of(cls, run: "Run", steps: Sequence[Step], capacity: Capacity, heading: str = "") -> Self:
         stage = steps[0].stage
         ordered = [
             OrderedStep(
@@ -47,4 +48,4 @@ class Order:
         receipts = (str(path) for step in steps for path in (step.receipt, *step.after))
         recipes = {receipt: run.recipes[receipt] for receipt in receipts}
         code = code_hash(stage.entry_point)
-        return cls(stage.address, code, ordered, recipes, run.layout.results, capacity)
+        return cls(stage.address, code, ordered, recipes, run.layout.results, capacity, heading)

@@ -127,8 +127,8 @@ def main(order_file: Path, log: Path) -> int:
     order = from_json(Order, json.loads(order_file.read_bytes()))
     worker = Worker(order, log)
     stage = worker.stage
-    if order.steps[0].names:
-        announce(f"{stage.name}: {some(map(_label, order.steps), 2)}")
+    if order.heading:
+        announce(order.heading)
     try:
         resolve_name(stage.entry_point)  # once, for all the children
         if code_hash(stage.entry_point) != order.code:
