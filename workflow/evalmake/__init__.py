@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from evalmake.api.results import Results, load_results
     from evalmake.errors import EvalmakeError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["EvalmakeError", "Model", "Result", "Results", "generate", "load_results"]
 
 _HOMES = {"EvalmakeError": "errors", "Results": "api.results", "load_results": "api.results"}

@@ -123,3 +123,11 @@ def test_every_key_is_documented():
     sections = [schema, *(v for k, v in schema["$defs"].items() if k not in private)]
     keys = {key for section in sections for key in section["properties"]}
     assert sorted(key for key in keys if f"`{key}`" not in text) == []
+
+
+@pytest.mark.parametrize(("release", "options"), [("0.1.0", {"keep_spaces": True}), ("0.2.0", {})])
+def test_the_first_releases_lock_joins_a_choice_as_that_release_did(release, options):
+    task = "  u: {data: my rows.csv, prompt: q, target: a, scorer: likelihood}\n"
+    found = load(task, f"lock: {{version: 1, libraries: {{evalmake: {release}}}}}\n")
+    (scorer,) = found.tasks["u"].scorer
+    assert scorer.model_dump(exclude_unset=True) == {"name": "likelihood"} | options

@@ -1,11 +1,11 @@
 """The whole config."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from evalmake.config.loadtests import LoadTest
-from evalmake.config.lock import Lock
+from evalmake.config.lock import FIRST_RELEASE, Lock
 from evalmake.config.models import Model
 from evalmake.config.report import Report
 from evalmake.config.section import Count, Flag, Location, Name, Section, Text
@@ -47,6 +47,18 @@ class Experiment(SharedSettings):
     loadtests: dict[Name, LoadTest] = Field(default_factory=dict)
     report: Report = Report()
     lock: Lock | None = None
+
+    @model_validator(mode="after")
+    def _ask_as_the_locks_release_did(self) -> Self:
+        if self.lock and self.lock.libraries.get("evalmake") == FIRST_RELEASE:
+            for task in self.tasks.values():
+                task.scorer[:] = [
+                    scorer.model_copy(
+                        update={**scorer.info.first_release_options, **scorer.options}
+                    )
+                    for scorer in task.scorer
+                ]
+        return self
 
     def judge(self, name: str) -> Model:
         return self.judges.get(name) or self.models[name]

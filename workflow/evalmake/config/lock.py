@@ -9,6 +9,7 @@ from evalmake.config.section import Flag, Section
 from evalmake.errors import EvalmakeError
 
 LOCK_VERSION = 1
+FIRST_RELEASE = "0.1.0"
 
 
 class LockedCell(Section):

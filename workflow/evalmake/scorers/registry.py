@@ -74,6 +74,8 @@ class ScorerInfo:
     # Raises ValueError if the options, each valid alone, do not suit each other or the task.
     check_options: Callable[[dict[str, Any]], object] = lambda _: None
     check_task: Callable[["Task", dict[str, Any]], None] = lambda _task, _options: None
+    # The options with which it asks what it did in the first release, for that release's locks.
+    first_release_options: Mapping[str, Any] = field(default_factory=dict)
     # Each option that is a template, with the names that it has besides the row's fields.
     templates: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     from_task: tuple[Literal["language", "mode"], ...] = ()  # which join its options, if set

@@ -8,6 +8,7 @@ LIKELIHOOD = ScorerInfo(
     kind="likelihood",
     metrics=rates("accuracy", "accuracy_norm"),
     options={"letters": FLAG, "keep_spaces": FLAG},
+    first_release_options={"keep_spaces": True},
     can_be_combined=False,
 )
 PERPLEXITY = ScorerInfo(
