@@ -101,6 +101,25 @@ rule lock:
         "{params.command} {input.order:q} {log:q}"
 
 
+rule track:
+    """Send the scores to the config's trackers. One that is down does not fail the run."""
+    input:
+        order=order_of("track"),
+        before=jobs_before("track"),
+    output:
+        touch(JOBS.marker("track")),
+    log:
+        LAYOUT.log("track"),
+    retries: 0
+    localrule: True
+    conda:
+        CPU_ENVIRONMENT
+    params:
+        command=WORKER,
+    shell:
+        "{params.command} {input.order:q} {log:q}"
+
+
 rule samples:
     """Let one cell's samples be a target. The job that scores the cell writes them."""
     input:

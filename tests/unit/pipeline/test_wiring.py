@@ -36,6 +36,7 @@ def run(here):
     config = {
         "models": {"m": {"path": "lab/m", "engine": "transformers"}},
         "tasks": {"t": sums_task(data=data, scorer=judge, export="messages")},
+        "trackers": ["tensorboard"],
         "loadtests": {"l": {"model": "m", "task": "t", "scenario": "offline"}},
     }
     Path("config.yaml").write_text(yaml.safe_dump(config))

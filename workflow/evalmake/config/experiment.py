@@ -2,14 +2,15 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from evalmake.config.loadtests import LoadTest
 from evalmake.config.lock import FIRST_RELEASE, Lock
 from evalmake.config.models import Model
 from evalmake.config.report import Report
-from evalmake.config.section import Count, Flag, Location, Name, Section, Text
+from evalmake.config.section import Count, Flag, Location, Name, Section, Text, listed
 from evalmake.config.tasks import PromptSettings, Task
+from evalmake.config.trackers import Tracker
 
 
 class Shards(Section):
@@ -46,6 +47,7 @@ class Experiment(SharedSettings):
     judges: dict[Name, Model] = Field(default_factory=dict)
     loadtests: dict[Name, LoadTest] = Field(default_factory=dict)
     report: Report = Report()
+    trackers: Annotated[list[Tracker], BeforeValidator(listed)] = Field(default_factory=list)
     lock: Lock | None = None
 
     @model_validator(mode="after")

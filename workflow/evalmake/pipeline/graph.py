@@ -18,6 +18,7 @@ from evalmake.stages.report.spec import ReportSpec, add_report, outline_of
 from evalmake.stages.rubric.spec import RubricSpec, add_rubric, judge_settings
 from evalmake.stages.score.spec import ScoreSpec, Verdicts, add_score, reasoning_tags, scoring_of
 from evalmake.stages.steps import Graph, Input, Names, Stage
+from evalmake.stages.track.spec import add_track
 from evalmake.system.layout import JUDGE
 
 Requests = dict[Names, Input[Rendered]]  # by model and task
@@ -50,6 +51,7 @@ class _Builder:
             load_tests = add_load_tests(graph, config, self._entries, made, requests)
         outline = outline_of(config, self._entries, self._skipped)
         add_report(graph, ReportSpec(outline, made, load_tests))
+        add_track(graph, self._experiment.trackers)
         add_lock(graph, config, self._entries, made, self._pins)
 
     def _model(self, name: str) -> Model:

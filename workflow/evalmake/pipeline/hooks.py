@@ -21,6 +21,7 @@ from evalmake.stages.report.files import ReportFiles
 from evalmake.stages.report.spec import FIGURES, REPORT
 from evalmake.stages.score.spec import SCORE
 from evalmake.stages.steps import Step
+from evalmake.stages.track.spec import TRACK
 from evalmake.stages.workspace import Capacity
 from evalmake.system.layout import PLANS
 from evalmake.system.terminal import escape_what_the_locale_lacks, printable, say
@@ -76,6 +77,7 @@ def after_failure(run: Run, driver: Driver) -> None:
     receipts = (Receipt.read(step.receipt) for step in run.steps.values())
     errors = (receipt.error for receipt in receipts if receipt and receipt.error)
     driver.record("failed", "\n".join(unscored or dict.fromkeys(errors)))
+    _track_partial_results(run)
     _print_report(run)
 
 
@@ -110,6 +112,15 @@ def _write_partial_results(run: Run) -> list[str]:
         run.layout.receipt(FIGURES.name).unlink(missing_ok=True)
         write_figures(findings)
     return [f"{cell.model} on {cell.task}: {cell.reason}" for cell in findings.missing]
+
+
+def _track_partial_results(run: Run) -> None:
+    """Send the trackers the cells that did finish."""
+    for step in run.graph.of_stage(TRACK):
+        from evalmake.stages.track.run import send_summary
+
+        if problem := send_summary(step.spec, run.layout.results):
+            say(problem)
 
 
 def _why_not_done(run: Run, step: Step) -> str | None:

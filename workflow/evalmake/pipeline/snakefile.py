@@ -21,6 +21,7 @@ from evalmake.stages.loadtests.spec import LOADTESTS
 from evalmake.stages.lock.spec import LOCK
 from evalmake.stages.plan.spec import PLAN, PREVIEW
 from evalmake.stages.report.spec import FIGURES, REPORT
+from evalmake.stages.track.spec import TRACK
 from evalmake.stages.workspace import Capacity
 from evalmake.system.layout import Layout
 from evalmake.system.terminal import say
@@ -56,7 +57,8 @@ class Invocation:
         """Return the inputs of the rule `all`."""
         graph = self.run.graph
         summaries = [s for stage in (REPORT, FIGURES, LOADTESTS) for s in graph.of_stage(stage)]
-        others = self.jobs.outputs_of([*graph.of_stage(DATASET), *graph.of_stage(LOCK)])
+        rest = [step for stage in (DATASET, LOCK, TRACK) for step in graph.of_stage(stage)]
+        others = self.jobs.outputs_of(rest)
         return [*(step.outputs[0] for step in summaries), *others]
 
     def scoring_job(self, wildcards: Any) -> list[Path]:

@@ -15,6 +15,7 @@ ATTEMPTS = STATE / "attempts"
 LOAD_TESTS = STATE / "loadtests"
 DRIVERS = STATE / "drivers"
 LAST_RUN = STATE / "last_run.json"
+TRACKERS = STATE / "trackers"
 SUBMITTED = STATE / "submitted"
 
 JUDGE = "~judge"  # how the name of a model ends if it is a judge

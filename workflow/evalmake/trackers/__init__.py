@@ -1,0 +1,1 @@
+"""Send scores to TensorBoard, MLflow or W&B, once each."""
