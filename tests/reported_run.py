@@ -7,6 +7,7 @@ from evalmake.config.report import Report
 from evalmake.stages.report.cells import Evidence, Scored
 from evalmake.stages.report.names import table_rows
 from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.protocol import TaskProtocol, cell_protocol
 from evalmake.system.layout import Layout
 from scored_cells import scored_cell
 
@@ -34,7 +35,9 @@ def scored_run(folder, scores, groups=None, weights=None, **settings):
         )
         collected = replace(cell.collected, rendered=asked)
         files = places["values"], places["samples"]
-        found.scored.append(Scored(model, task, *files, cell.receipt, collected))
+        stated = TaskProtocol(scorers=[{"name": "mine.py:given"}])
+        protocol = cell_protocol(model, task, stated, collected, {})
+        found.scored.append(Scored(model, task, *files, cell.receipt, collected, protocol))
     rows = table_rows({model: (groups or {}).get(model) for model, _ in scores})
     about = dict.fromkeys(["path", "citation", "license", "description", "prompt"])
     outline = Outline(

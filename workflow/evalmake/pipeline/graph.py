@@ -14,6 +14,7 @@ from evalmake.stages.plan.spec import PLAN, PLAN_JUDGES, PREVIEW, Plan, PlanSpec
 from evalmake.stages.prepare.spec import add_prepare
 from evalmake.stages.render.settings import cell_settings
 from evalmake.stages.render.spec import Rendered, RenderSpec, add_render
+from evalmake.stages.report.protocol import task_protocol
 from evalmake.stages.report.spec import ReportSpec, add_report, outline_of
 from evalmake.stages.rubric.spec import RubricSpec, add_rubric, judge_settings
 from evalmake.stages.score.spec import ScoreSpec, Verdicts, add_score, reasoning_tags, scoring_of
@@ -50,7 +51,8 @@ class _Builder:
         if self._experiment.loadtests:
             load_tests = add_load_tests(graph, config, self._entries, made, requests)
         outline = outline_of(config, self._entries, self._skipped)
-        add_report(graph, ReportSpec(outline, made, load_tests))
+        protocols = {name: task_protocol(task) for name, task in self._experiment.tasks.items()}
+        add_report(graph, ReportSpec(outline, made, load_tests, protocols))
         add_track(graph, self._experiment.trackers)
         add_lock(graph, config, self._entries, made, self._pins)
 

@@ -10,11 +10,15 @@ from evalmake.errors import EvalmakeError
 from evalmake.stages.collect.spec import Collected
 from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.loadtests.spec import Gathered
+from evalmake.stages.made import CellResults
 from evalmake.stages.receipts import last_result
+from evalmake.stages.report.protocol import Protocol, cell_protocol
 from evalmake.stages.report.spec import ReportSpec
 from evalmake.stages.score.spec import Scores
 from evalmake.stages.steps import Names
 from evalmake.stages.workspace import Results
+from evalmake.system.layout import JUDGE
+from evalmake.system.user_code import code_hashes
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,7 @@ class Scored:
     samples: Path
     scored: Scores
     collected: Collected
+    protocol: Protocol
 
     @property
     def counts(self) -> dict[str, int]:
@@ -33,7 +38,7 @@ class Scored:
     @property
     def engines(self) -> list[str]:
         """Return the engines that made the responses, each with its version."""
-        return sorted({str(maker.get("engine")) for maker in self.collected.made_by})
+        return self.protocol.engines
 
     @property
     def unverified(self) -> bool:
@@ -65,11 +70,14 @@ def read_evidence(spec: ReportSpec, results: Results, reasons: Mapping[Names, st
         model, task = cell.model, cell.task
         try:
             scores, collected = results.read(cell.scores), results.read(cell.responses)
+            hashes = _hashes(spec, cell, results)
         except EvalmakeError as error:
             found.missing.append(Missing(model, task, reasons.get((model, task), str(error))))
             continue
         samples = results.layout.samples(model, task)
-        found.scored.append(Scored(model, task, cell.scores.table, samples, scores, collected))
+        protocol = cell_protocol(model, task, spec.protocols[task], collected, hashes)
+        files = cell.scores.table, samples
+        found.scored.append(Scored(model, task, *files, scores, collected, protocol))
     for name, fingerprint in spec.made.models.items():
         with suppress(EvalmakeError):  # Its cells are missing.
             found.models[name] = results.read(fingerprint)
@@ -80,3 +88,14 @@ def read_evidence(spec: ReportSpec, results: Results, reasons: Mapping[Names, st
     if spec.load_tests and (gathered := last_result(Gathered, spec.load_tests.receipt)):
         found.load_tests = gathered.rows
     return found
+
+
+def _hashes(spec: ReportSpec, cell: CellResults, results: Results) -> dict[str, str]:
+    """Return the hashes of a cell's data, of the user's code that scored it, and of its judges."""
+    stated, made = spec.protocols[cell.task], spec.made
+    code = code_hashes(stated.functions, results.receipt_of(cell.scores).code)
+    judges = {
+        f"judge {name}": results.read(made.models[name + JUDGE]).model.identity
+        for name in stated.judges
+    }
+    return code | results.read(made.tasks[cell.task]).hashes | judges

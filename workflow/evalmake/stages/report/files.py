@@ -22,6 +22,10 @@ class ReportFiles:
         return self.results / "comparisons.csv"
 
     @property
+    def protocol(self) -> Path:
+        return self.results / "protocol.csv"
+
+    @property
     def usage(self) -> Path:
         return self.results / "usage.csv"
 
@@ -72,7 +76,7 @@ class ReportFiles:
     @property
     def data(self) -> list[Path]:
         tabular = [self.summary, self.comparisons, self.groups, self.usage, self.licenses]
-        return [*tabular, self.text, self.citations]
+        return [*tabular, self.protocol, self.text, self.citations]
 
     @property
     def fixed(self) -> list[Path]:

@@ -9,6 +9,7 @@ from evalmake.stages.report.every_eval_ever import write_every_eval_ever
 from evalmake.stages.report.files import ReportFiles
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.page.document import report_page
+from evalmake.stages.report.protocol import PROTOCOL_COLUMNS
 from evalmake.stages.report.tables import BUILDERS
 from evalmake.stages.report.text import report_text
 from evalmake.stages.report.typeset import SETTERS
@@ -21,6 +22,7 @@ def write_report(findings: Findings) -> None:
     write_usage(files.usage)
     write_csv(files.groups, summary.GROUP_COLUMNS, summary.group_rows(findings))
     write_csv(files.comparisons, summary.COMPARISON_COLUMNS, summary.comparison_rows(findings))
+    write_csv(files.protocol, PROTOCOL_COLUMNS, (cell.protocol.row() for cell in findings.scored))
     for name, build in BUILDERS.items():
         table = build(findings)
         for suffix, typeset in SETTERS.items():

@@ -12,6 +12,7 @@ from evalmake.stages.made import Made
 from evalmake.stages.report.files import ReportFiles
 from evalmake.stages.report.names import table_rows
 from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.protocol import TaskProtocol
 from evalmake.stages.steps import Graph, Input, Stage
 
 
@@ -20,6 +21,7 @@ class ReportSpec:
     outline: Outline
     made: Made
     load_tests: Input[Gathered] | None
+    protocols: dict[str, TaskProtocol]  # by task
 
 
 @dataclass(frozen=True, slots=True)
