@@ -10,7 +10,11 @@ from loopback_server import LoopbackServer
 
 
 class StubServer(LoopbackServer):
-    """`answer(prompt)` gives the text. `fault(prompt, earlier_tries)` may name a misbehaviour."""
+    """`answer(prompt)` gives the text. `fault(prompt, earlier_tries)` may name a misbehaviour,
+    or give a whole reply as a status and a JSON document.
+    """
+
+    listing = 200, {"data": [{"id": "served", "owned_by": "a test"}]}
 
     def __init__(self, answer, fault=lambda prompt, tries: None):
         self.answer, self.fault = answer, fault
@@ -23,28 +27,36 @@ class StubServer(LoopbackServer):
     def model(self, **options):
         return {"path": "served", "engine": "openai", "options": {"base_url": self.url} | options}
 
+    def refusal(self, body):
+        """Return the reply to a body that this server does not take."""
+
     def handle_error(self, *_):
         """A client that has given up on a stalled reply is no error."""
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._send(200, json.dumps({"data": [{"id": "served", "owned_by": "a test"}]}))
+        status, document = self.server.listing
+        self._send(status, json.dumps(document))
 
     def do_POST(self):
         stub, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         prompt = body["prompt"] if "prompt" in body else body["messages"][-1]["content"]
         with stub.lock:
             stub.calls.append((time.monotonic(), prompt, dict(self.headers), body))
-            fault = stub.fault(prompt, stub.tries[prompt])
+            fault = stub.refusal(body) or stub.fault(prompt, stub.tries[prompt])
             stub.tries[prompt] += 1
             stub.busy += not fault
             stub.most_busy = max(stub.most_busy, stub.busy)
+        if isinstance(fault, tuple):
+            self._send(fault[0], json.dumps(fault[1]))
+            return
         text = stub.answer(prompt)
         with stub.lock:
             stub.busy -= not fault
         said = {"text": text} if "prompt" in body else {"message": {"content": text}}
         reply = {
+            "model": body["model"],
             "choices": [said | {"finish_reason": "abort" if fault == "abort" else "stop"}],
             "usage": {"prompt_tokens": 5, "completion_tokens": 3},
         }

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from evalmake.engines.interface import Workload
-from evalmake.engines.openai.protocol import Reply
+from evalmake.engines.openai.replies import Reply
 from evalmake.engines.vllm.arguments import engine_arguments
 from evalmake.models.contents import Folders
 from evalmake.models.resolved import ResolvedModel

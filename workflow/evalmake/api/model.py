@@ -41,7 +41,7 @@ class Result:
 
     text: str
     tokens: list[int]  # empty from a server
-    finish_reason: str  # "stop" or "length"
+    finish_reason: str  # "stop" or "length"; from a server, also "content_filter" or "refusal"
     prompt: str  # as the model saw it
     cached: bool
     logprobs: list[float] | None = None  # of each token, if `logprobs` was set

@@ -21,6 +21,7 @@ _FILTERS: dict[str, tuple[str, Callable[[Row], bool]]] = {
     "wrong": ("that did not get the full score", lambda row: _is_wrong(row)),
     "correct": ("that are right", lambda row: row["outcome"] == "correct"),
     "unparsed": ("with no answer", lambda row: row["outcome"] in ("unparsed", "truncated")),
+    "refused": ("that a server filtered or refused", lambda row: row["outcome"] == "refused"),
     "truncated": ("that hit the token limit", lambda row: row["finish_reason"] == "length"),
 }
 
@@ -78,7 +79,7 @@ def _sample(row: Row, full: bool) -> str:
         prompt = "…" + prompt[-_PROMPT_TAIL:]
     parts = {"prompt": prompt, "choices": row["choices"] and "\n".join(row["choices"])}
     keys = "response", "finish_reason", "extracted", "rule", "target", "score", "error", "judgement"
-    parts |= {key: row.get(key) for key in keys}
+    parts |= {key: row.get(key) for key in (*keys, "answered_by")}
     lines = [f"== {row['id']}, sample {row['sample']}: {row['outcome'] or 'not scored'} =="]
     for name, value in parts.items():
         if value is not None:

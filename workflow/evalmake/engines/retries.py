@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from evalmake.engines.interface import Engine
 from evalmake.store.keys import retry_seed
-from evalmake.store.requests import Event, Failure, Generation, Request
+from evalmake.store.requests import REFUSED, Event, Failure, Generation, Request
 
 
 def run_with_retries(engine: Engine, requests: Iterable[Request | None]) -> Iterator[Event]:
@@ -26,7 +26,8 @@ def run_with_retries(engine: Engine, requests: Iterable[Request | None]) -> Iter
         if isinstance(event, Generation | Failure) and event.key in watched:
             request, retries = watched.pop(event.key)
             if isinstance(event, Generation):
-                if not event.text.strip() and retries < request.decoding.retry_empty:
+                is_empty = not event.text.strip() and event.finish_reason not in REFUSED
+                if is_empty and retries < request.decoding.retry_empty:
                     watched[event.key] = request, retries + 1
                     again.append(replace(request, seed=retry_seed(request.seed, retries + 1)))
                     continue

@@ -78,16 +78,20 @@ class Request:
     streamed: bool = False  # whether the engine is to tell of its first token
 
 
+REFUSED = ("content_filter", "refusal")  # the finish reasons of an answer that a server withheld
+
+
 @dataclass(frozen=True, slots=True)
 class Generation:
     key: str
     text: str
     tokens: list[int]
-    finish_reason: str  # "stop" or "length"
+    finish_reason: str  # "stop", "length", or one of `REFUSED`
     stop: str | None = None  # the stop string that fired
     logprobs: dict[str, str] | None = None  # as `token_logprobs.pack` makes them
     retries: int | None = None  # after empty answers
     usage: dict[str, int] | None = None  # a server's counts of tokens, as it gives no ids
+    answered_by: str | None = None  # the model that a server's reply names
 
     @property
     def output_tokens(self) -> int:

@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from evalmake.engines.registry import is_served
 from evalmake.store import token_logprobs
+from evalmake.store.requests import REFUSED
 from evalmake.system.tables import Row
 
 # With `sampling.logprobs`. The samples have these columns too.
@@ -30,6 +31,8 @@ RESPONSES = pa.schema(
         "logprob": pa.float64(),
         "greedy": pa.bool_(),
         "retries": pa.int32(),
+        "refused": pa.bool_(),
+        "answered_by": pa.string(),
         **LOGPROBS,
     }
 )
@@ -39,7 +42,8 @@ def response_row(request: Row, record: Row) -> Row:
     lengths = {"prompt_tokens": request["length"], "output_tokens": len(record.get("tokens", ()))}
     if is_served(record["made_by"]["engine"].partition(" ")[0]):  # Only a server counts its tokens.
         lengths = record.get("usage", {})
-    return request | record | lengths | {"response": record.get("text")} | _logprobs(record)
+    said = {"response": record.get("text"), "refused": record.get("finish_reason") in REFUSED}
+    return request | record | lengths | said | _logprobs(record)
 
 
 def _logprobs(record: Row) -> Row:

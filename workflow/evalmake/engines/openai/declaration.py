@@ -35,7 +35,7 @@ def _read_server(options: Mapping[str, Any]) -> ServerInfo:
 ENGINE = EngineInfo(
     start="evalmake.engines.openai.engine:start",
     speed=Speed(1.0, prompt=(1e-6, 0), output=(5e-4, 0)),
-    # Some of these need the server to be vLLM, which `protocol.body_of` checks.
+    # Some of these need the server to be vLLM, which `parameters.body_of` checks.
     sampling_keys=frozenset(
         {
             *("max_tokens", "min_tokens", "stop", "keep_special_tokens", "logit_bias"),

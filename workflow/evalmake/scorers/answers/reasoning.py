@@ -20,6 +20,11 @@ def after_reasoning(
         return re.sub(r"<\|(?:return|end)\|>\s*$", "", final)
     if ANALYSIS_CHANNEL.search(response):
         return None
+    # A server's `reasoning` field may be stored in these tags, whatever the model's own are.
+    if response.startswith("<think>") and open_tag != "<think>":
+        _, closed, response = response.partition("</think>")
+        if not closed:
+            return None
     _, closed, answer = response.rpartition(close_tag) if close_tag else ("", "", response)
     opened = prompt.rstrip().endswith(open_tag)
     if (opened and not closed) or (open_tag and open_tag in answer):

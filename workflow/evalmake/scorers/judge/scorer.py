@@ -25,9 +25,9 @@ class JudgeScorer:
         self._reader, self._lowest = VerdictReader(labels, scale), float(min(scores))
         self._is_binary = not scale and set(scores) <= {0, 1}
         self._table = Path(str(setup.verdicts))
-        self._rulings = read_table_rows(self._table, ["id", "prompt", "response"])
+        self._rulings = read_table_rows(self._table, ["id", "prompt", "response", "refused"])
         self._read_ahead: dict[str, Row] = {}
-        self._tags, self._unreadable = setup.judge_tags, 0
+        self._tags, self._unreadable, self._refused = setup.judge_tags, 0, 0
         self.columns: dict[str, pa.DataType] = {"judgement": pa.large_string()}
         is_rate = all(0 <= score <= 1 for score in scores)
         self.metrics = setup.metrics if is_rate else means("judge")
@@ -38,7 +38,13 @@ class JudgeScorer:
             f"{self._unreadable:,} of the judge's verdicts could not be read, and count as "
             f"{self._lowest:g}. Ask for a fixed form in the rubric, or raise its `max_tokens`"
         )
-        return [said] if self._unreadable else []
+        notices = [said] if self._unreadable else []
+        if self._refused:
+            notices.append(
+                f"{self._refused:,} of the judge's verdicts were filtered or refused by its "
+                f"server, and count as {self._lowest:g}"
+            )
+        return notices
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         for _, responses in batch:
@@ -64,6 +70,9 @@ class JudgeScorer:
             return sample | {"outcome": "unparsed", "rule": "unfinished-reasoning"}
         opening, closing = self._tags
         said = after_reasoning(ruling["response"], opening, closing, ruling["prompt"])
+        if ruling["refused"]:
+            self._refused += 1
+            return sample | {"outcome": "grader_failed", "rule": "judge-refused"}
         if not (found := self._reader.read(said or "")):
             self._unreadable += 1
             return sample | {"outcome": "grader_failed", "rule": UNREADABLE}

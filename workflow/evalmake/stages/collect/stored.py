@@ -73,6 +73,8 @@ def _rows(
         read_table_rows(requests, columns), index.records(positions), strict=True
     ):
         record["made_by"].pop("attempt", None)
+        if "answered_by" in record:
+            record["made_by"]["model"] = record["answered_by"]
         makers[json.dumps(record["made_by"])] += 1
         digest_part(json.dumps([record["key"], record.get("text"), record.get("logprob")]).encode())
         yield response_row(row, record)

@@ -102,7 +102,7 @@ def _reply(sample: Row, opening_tag: str) -> dict[str, str]:
 
 
 def _check_outcomes(form: str, outcomes: set[str | None]) -> None:
-    if form != "messages" and outcomes == {None}:
+    if form != "messages" and outcomes - {"refused"} == {None}:
         raise EvalmakeError(f"`export: {form}` needs a scorer. Name one, or export `messages`")
     if form == "correct" and "graded" in outcomes and not outcomes & {"correct", "wrong"}:
         raise EvalmakeError(

@@ -35,6 +35,7 @@ def _usable(samples: Sequence[Row], left_out: Counter[str]) -> list[Row]:
         faults = {
             "prompt_truncated": sample["prompt_truncated"],
             "truncated": sample["finish_reason"] == "length",
+            "refused": sample["outcome"] == "refused",
             "unscored": score_of(sample) is None,
             "empty": not text,
             "duplicate": text in distinct,

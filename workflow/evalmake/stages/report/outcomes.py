@@ -16,6 +16,7 @@ OUTCOMES = {
     "truncated": "cut off",
     "empty": "empty",
     "grader_failed": "grader failed",
+    "refused": "refused",
 }
 
 
@@ -26,6 +27,7 @@ def outcome_masks(samples: pa.Table | pa.RecordBatch) -> dict[str, Mask]:
     masks["truncated"] = _among(samples["finish_reason"], "length")
     if "response" in samples.column_names:
         masks["empty"] = _among(pc.utf8_trim_whitespace(samples["response"]), "")
+        masks["empty"] &= ~masks["refused"]
     return masks
 
 

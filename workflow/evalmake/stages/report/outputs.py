@@ -33,4 +33,4 @@ def write_report(findings: Findings) -> None:
     write_every_eval_ever(files.every_eval_ever, findings)
     write_text(files.page, report_page(findings))
     write_text(files.text, report_text(findings))
-    write_csv(files.summary, summary.SUMMARY_COLUMNS, summary.summary_rows(findings))
+    write_csv(files.summary, summary.summary_columns(findings), summary.summary_rows(findings))

@@ -30,6 +30,12 @@ def metric_count(counts: Counter[str], metric: Metric, name: str) -> int:
     return counts[metric.scorer + name if name in _PER_SCORER else name]
 
 
+def summary_columns(findings: Findings) -> list[str]:
+    """Return the columns of `summary.csv`. Only a server can refuse, so only it adds that count."""
+    has_server = any(cell.unverified for cell in findings.scored)
+    return [*SUMMARY_COLUMNS, "refused"] if has_server else SUMMARY_COLUMNS
+
+
 def summary_rows(findings: Findings) -> Iterator[Row]:
     for model, task, metric in by_model(findings, findings.scores):
         score, counts = findings.scores[model, task, metric], findings.counts[model, task]
@@ -40,6 +46,7 @@ def summary_rows(findings: Findings) -> Iterator[Row]:
             **{name: metric_count(counts, score.metric, name) for name in _COUNTS},
             "seeds": len(findings.outline.seeds(model)),
             "method": score.estimate.method,
+            "refused": counts["refused"],
         }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evalmake.errors import suggest
+from evalmake.stages.collect.answering_models import answering_model_notes
 from evalmake.stages.report.cells import Scored
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.seeds import fewer_seeds_notes, identical_weights_notes
@@ -12,6 +13,7 @@ _COUNTED = {
     "truncated": ("Cut-off responses", "hit the token limit. Raise `sampling.max_tokens`"),
     "unparsed": ("Unparsed answers", "gave no answer that could be read, and score 0"),
     "grader_failed": ("Grader failures", "could not be graded, and score 0"),
+    "refused": ("Refused answers", "were filtered or refused by the server, and score 0"),
     "empty": ("Empty responses", "are empty"),
     "retried": ("Retried responses", "were empty at first, and were generated again"),
     "prompts_truncated": ("Shortened prompts", "had their prompt cut to fit the context"),
@@ -37,6 +39,9 @@ def warnings(findings: Findings) -> list[Note]:
     of_run = {
         "Skipped checkpoints": outline.skipped,
         "Identical weights": identical_weights_notes(outline, findings.scored),
+        "Other models answered": answering_model_notes(
+            (c.model, c.collected) for c in findings.scored
+        ),
         "Steps with fewer seeds": fewer_seeds_notes(outline),
     }
     notes = [Note(topic, None, None, text) for topic, texts in of_run.items() for text in texts]

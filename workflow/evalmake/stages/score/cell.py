@@ -81,7 +81,10 @@ def _count(sample: Row, counts: Counter[str], faults: dict[str, str]) -> None:
     counts["samples"] += 1
     counts["truncated"] += sample["finish_reason"] == "length"
     counts["prompts_truncated"] += bool(sample["prompt_truncated"])
-    counts["empty"] += sample["response"] is not None and not sample["response"].strip()
+    is_blank = sample["response"] is not None and not sample["response"].strip()
+    counts["empty"] += is_blank and not sample["refused"]
+    if sample["refused"]:
+        counts["refused"] += 1
     counts["retried"] += bool(sample["retries"])
     counts["output_tokens"] += sample["output_tokens"] or 0
     for column, outcome in sample.items():

@@ -69,7 +69,8 @@ class GenerationScorer:
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
         opening, closing = self._tags
         for row in (row for _, responses in batch for row in responses):
-            row["answer"] = after_reasoning(row["response"], opening, closing, row["prompt"])
+            answer = after_reasoning(row["response"], opening, closing, row["prompt"])
+            row["answer"] = None if row["refused"] else answer
         verdicts = [scorer.score(batch) for scorer in self._scorers.values()]
         for (_, responses), *scored in zip(batch, *verdicts, strict=True):
             samples, values = [dict(row) for row in responses], {}
@@ -81,6 +82,10 @@ class GenerationScorer:
                     sample |= {prefix + name: value for name, value in graded.items()}
                     if graded["outcome"] == "unparsed" and sample["finish_reason"] == "length":
                         sample[f"{prefix}outcome"] = "truncated"
+            for sample in (sample for sample in samples if sample["refused"]):
+                for prefix in self._scorers or [""]:
+                    sample[f"{prefix}outcome"] = "refused"
+                    sample[f"{prefix}rule"] = sample["finish_reason"]
             self._two_readings += sum(
                 any(sample[f"{prefix}rule"] == TWO_READINGS_RULE for prefix in self._scorers)
                 for sample in samples

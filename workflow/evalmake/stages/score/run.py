@@ -8,6 +8,7 @@ from typing import Any
 
 from evalmake.scorers.registry import scorer_info
 from evalmake.scorers.scorer import Scorer, Setup
+from evalmake.stages.collect.answering_models import answering_model_notes
 from evalmake.stages.score.cell import score_cell
 from evalmake.stages.score.generations import GenerationScorer
 from evalmake.stages.score.spec import Scores, ScoreSpec, Scoring, Verdicts
@@ -20,8 +21,7 @@ def run(spec: ScoreSpec, work: Workspace) -> Scores:
     arrow_without_pandas()
     prepared, collected = work.read(spec.items), work.read(spec.responses)
     try:
-        for verdicts in spec.verdicts.values():
-            work.read(verdicts.responses)
+        judged = [("its judge", work.read(each.responses)) for each in spec.verdicts.values()]
     except InheritedError as error:
         raise InheritedError(f"its judge: {error}") from None
     scorer = scorer_of(
@@ -34,7 +34,7 @@ def run(spec: ScoreSpec, work: Workspace) -> Scores:
     work.hand_on([work.table])
     if any(scorer.plugin for scorer in spec.scoring.scorers):
         work.watch(editable_modules())
-    return scores
+    return replace(scores, notices=[*scores.notices, *answering_model_notes(judged)])
 
 
 def scorer_of(

@@ -26,6 +26,7 @@ SAMPLES = {
     "choices": pa.list_(pa.large_string()),
     "group": pa.string(),
     "key": pa.string(),
+    "answered_by": pa.string(),
 }
 _TYPES = {
     ("bool",): pa.bool_(),

@@ -11,7 +11,12 @@ from evalmake.stages.report.summary import metric_count
 from evalmake.stages.report.tables import Cell, Table, score_cell
 
 _MOST_SUBJECTS = 120
-_FAULTS = {"truncated": "cut off", "unparsed": "unparsed", "grader_failed": "not graded"}
+_FAULTS = {
+    "truncated": "cut off",
+    "unparsed": "unparsed",
+    "grader_failed": "not graded",
+    "refused": "refused",
+}
 
 
 @dataclass(frozen=True, slots=True)

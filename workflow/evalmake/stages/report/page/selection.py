@@ -13,7 +13,7 @@ from evalmake.stats.spread import Codes, Values
 from evalmake.system.tables import read_batches, read_columns
 
 _BITS = {name: 1 << place for place, name in enumerate(OUTCOMES)}
-_FAULTS = ("unparsed", "truncated", "empty", "grader_failed")
+_FAULTS = ("unparsed", "truncated", "empty", "grader_failed", "refused")
 _SAMPLES_AN_ITEM = 4  # when not all of them fit
 
 
