@@ -2,10 +2,9 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from evalmake import __version__
 from evalmake.cluster.attempts import read_attempts
@@ -19,24 +18,21 @@ from evalmake.stages.report.outcomes import OUTCOMES
 from evalmake.stages.report.page.costs import cost_table, savings
 from evalmake.stages.report.page.overview import subject_tables, tiles
 from evalmake.stages.report.page.samples import pack_samples
-from evalmake.stages.report.svg import chart_style, inline_svg
+from evalmake.stages.report.page.templates import page_templates
+from evalmake.stages.report.page.text import visible
+from evalmake.stages.report.svg import chart_style
 from evalmake.stages.report.warnings import Note, warnings
-from evalmake.system.terminal import printable
 
 _FOLDER = Path(__file__).parent
+_STYLES = ("base.css", "tables.css", "charts.css", "samples.css", "print.css")
+_SCRIPTS = ("tables.js", "browser.js")
 _MOST_BYTES, _MOST_SAMPLE_BYTES = 19_500_000, 15_000_000
 
 
 def report_page(findings: Findings) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    body = printable(templates.get_template("results.html.jinja").render(_results(findings)))
-    script = (_FOLDER / "browser.js").read_text(encoding="utf-8")
+    templates = page_templates()
+    body = visible(templates.get_template("results.html.jinja").render(_results(findings)))
+    script = _joined("scripts", _SCRIPTS)
     room = min(_MOST_SAMPLE_BYTES, _MOST_BYTES - len(body.encode()))
     return templates.get_template("page.html.jinja").render(
         outline=findings.outline,
@@ -44,7 +40,7 @@ def report_page(findings: Findings) -> str:
         packed=pack_samples(findings, room) if findings.outline.max_samples else [],
         outcomes=OUTCOMES,
         colours=COLOURS,
-        style=chart_style() + (_FOLDER / "style.css").read_text(encoding="utf-8"),
+        style=chart_style() + _joined("styles", _STYLES),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=__version__,
@@ -72,11 +68,20 @@ def _results(findings: Findings) -> dict[str, Any]:
         "comparisons": tables.comparisons(findings),
         "metrics": tables.metrics(findings),
         "charts": {title: own for title, own in charts.items() if own},
-        "svg": inline_svg,
         "captions": CAPTIONS,
         "subjects": list(subject_tables(findings)),
-        "load_tests": tables.Table(load_tests.HEADER, load_tests.table_rows(findings), leading=6),
+        "load_tests": tables.Table(load_tests.HEADER, load_tests.table_rows(findings)),
         "costs": cost_table(attempts),
         "savings": savings(findings, attempts),
-        "credits": list(credits(findings)),
+        "credits": _credits_table(findings),
     }
+
+
+def _credits_table(findings: Findings) -> tables.Table:
+    rows = [[c.name, c.kind, c.source, c.license or "not stated"] for c in credits(findings)]
+    header = "Name", "Kind", "Source", "Licence"
+    return tables.Table(header, rows, 1, "citations.bib has the references.")
+
+
+def _joined(folder: str, names: Sequence[str]) -> str:
+    return "\n".join((_FOLDER / folder / name).read_text(encoding="utf-8") for name in names)

@@ -1,10 +1,9 @@
 // The sample browser. Text reaches the page only as text nodes, never as HTML.
-"use strict";
 
 const PAGE_SIZE = 10;
 const PROMPT_END = 360; // characters of a long prompt that show until it is opened
 const byId = (id) => document.getElementById(id);
-const OUTCOMES = [...byId("outcome").options]
+const OUTCOMES = [...(byId("outcome")?.options ?? [])]
   .slice(1)
   .map((option, place) => ({ name: option.value, words: option.text, place, bit: 1 << place }));
 
@@ -192,8 +191,10 @@ function update(changed) {
   filter();
 }
 
-byId("filters").addEventListener("input", (event) => update(event.target.id));
-byId("filters").addEventListener("submit", (event) => event.preventDefault());
-byId("previous").addEventListener("click", () => show(page - 1));
-byId("next").addEventListener("click", () => show(page + 1));
-update("task");
+if (byId("filters")) {
+  byId("filters").addEventListener("input", (event) => update(event.target.id));
+  byId("filters").addEventListener("submit", (event) => event.preventDefault());
+  byId("previous").addEventListener("click", () => show(page - 1));
+  byId("next").addEventListener("click", () => show(page + 1));
+  update("task");
+}
