@@ -11,6 +11,7 @@ from evalmake.errors import EvalmakeError
 from evalmake.system.terminal import escape_what_the_locale_lacks, say
 
 COMMANDS = {
+    "run": "evaluate a config, a part of one, or one model on one task",
     "init": "start a project in a new folder",
     "tasks": "list the built-in tasks and your own",
     "plan": "say what would be generated, and why",

@@ -10,7 +10,7 @@ from evalmake.cli.scaffold import write_workflow
 from evalmake.errors import EvalmakeError
 
 _COPIED = ("config/config.yaml", "config/schema.json", "config/README.md", "config/demo")
-_IGNORED = "/results/\n/.evalmake/*\n!/.evalmake/pins.json\n.snakemake/\n"
+_IGNORED = "/results/\n/results-adhoc/\n/.evalmake/*\n!/.evalmake/pins.json\n.snakemake/\n"
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 from tqdm import tqdm
 
-from evalmake.cli.project import Preview, add_profile_argument, preview
-from evalmake.cli.settings import add_config_argument
+from evalmake.cli.project import Preview, preview_of
+from evalmake.cli.selection import add_selection_arguments, launch_of
 from evalmake.errors import some
 from evalmake.stages.plan.spec import Plan, PlannedCell, PlannedShard
 from evalmake.system.tables import read_batches
@@ -15,8 +15,8 @@ from evalmake.system.terminal import printable, text_table
 
 
 def arguments(parser: ArgumentParser) -> None:
-    add_config_argument(parser)
-    add_profile_argument(parser)
+    add_selection_arguments(parser)
+    parser.add_argument("--profile", help="count the shards as a run with this profile would")
     parser.add_argument("--json", action="store_true", help="print the plan as JSON")
     parser.add_argument(
         "--prompt", action="store_true", help="show the first prompt of each model and task"
@@ -24,7 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    found = preview(args)
+    found = preview_of(launch_of(args), args.profile)
     plan = found.plan
     prompts = {(c.model, c.task): _first_prompt(found, c) for c in plan.cells if args.prompt}
     if args.json:

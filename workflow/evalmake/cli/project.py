@@ -1,22 +1,18 @@
 """The working directory's config, and the CPU stages that say what it asks of the store."""
 
-import subprocess
-import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalmake.bundle import SNAKEFILE
-from evalmake.cli.settings import config_files, layout_of, open_run
-from evalmake.config.loading import load_config
-from evalmake.errors import EvalmakeError
+from evalmake.api.launch import Launch, prepare, run_quietly
+from evalmake.api.selection import Selection
+from evalmake.cli.settings import config_files
+from evalmake.data.pins import Pins
 from evalmake.pipeline.run import Run
 from evalmake.stages.plan.spec import PLAN_JUDGES, PREVIEW, Plan
 from evalmake.stages.render.spec import RENDER
-from evalmake.stages.report.spec import REPORT
 from evalmake.store.index import Keys
 from evalmake.store.request_table import read_keys
 
@@ -41,37 +37,18 @@ class Preview:
                 yield model, task, results.read(step.output).identity, keys
 
 
-def add_profile_argument(parser: ArgumentParser) -> None:
-    parser.add_argument("--profile", help="count the shards as a run with this profile would")
-
-
 def preview(args: Namespace) -> Preview:
+    """Return the plan of the whole config that a subcommand was given."""
+    return preview_of(prepare(Selection(config_files(args))))
+
+
+def preview_of(launch: Launch, profile: str | None = None) -> Preview:
     """Run the stages before generate through Snakemake, so that a real run reuses them."""
-    files = config_files(args)
-    layout = layout_of(load_config(files).experiment)
-    profile = ["--profile", args.profile] if getattr(args, "profile", None) else ["--cores", "all"]
-    command = [sys.executable, "-m", "snakemake", PREVIEW.name]
-    command += ["-s", str(SNAKEFILE), "--configfile", *map(str, files), *profile]
-    log = layout.log("preview", "snakemake")
-    log.parent.mkdir(parents=True, exist_ok=True)
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    log.write_text(done.stdout + done.stderr, encoding="utf-8")
-    if done.returncode:
-        raise EvalmakeError(_cause(done.stdout + done.stderr, log))
-    run = open_run(args)
+    command = replace(launch, is_whole_config=False).command(profile, [PREVIEW.name])
+    run_quietly(command, launch.layout.log("preview", "snakemake"))
+    run = Run(launch.config, launch.layout, Pins())
     plan = run.results().read(run.step(PREVIEW.name).output)
-    plan.notices.extend(run.step(REPORT.name).spec.outline.skipped)
+    plan.notices.extend(run.notices())
     if run.graph.of_stage(PLAN_JUDGES):
         plan.notices.append("A judge's requests are not counted: they depend on the answers.")
     return Preview(run, plan)
-
-
-def _cause(output: str, log: Path) -> str:
-    if "Directory cannot be locked" in output:
-        return "a run is going on in this folder. `evalmake status` shows its progress"
-    own = [
-        line.removeprefix("Error: ").removeprefix("Error ")
-        for line in output.splitlines()
-        if line.startswith(("Error: ", "Error in ")) and not line.startswith("Error in rule")
-    ]
-    return "\n".join([*own, f"The full output is in {log}"]) if own else output.strip()

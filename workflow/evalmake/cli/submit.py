@@ -1,19 +1,16 @@
 """`evalmake submit` runs the driver as a Slurm job, so that a run outlives the login."""
 
 import os
-import sys
 import time
-from argparse import REMAINDER, ArgumentParser, Namespace
-from pathlib import Path
+from argparse import ArgumentParser, Namespace
 
 import submitit
 
-from evalmake.bundle import ROOT, SNAKEFILE, python_path
+from evalmake.bundle import python_path
 from evalmake.cli.consent import add_yes_argument, require_consent
-from evalmake.cli.settings import add_config_argument, config_files
+from evalmake.cli.selection import add_selection_arguments, add_snakemake_arguments, launch_of
 from evalmake.cluster.driver_job import DriverJob, Submission
 from evalmake.cluster.queue import has_slurm, queued_jobs, slurm
-from evalmake.config.loading import load_config
 from evalmake.errors import EvalmakeError
 from evalmake.pipeline.drivers import live_drivers
 from evalmake.system.file_locks import claim
@@ -24,8 +21,8 @@ _WARNING_S = 60
 
 
 def arguments(parser: ArgumentParser) -> None:
-    add_config_argument(parser)
-    parser.add_argument("--profile", default="slurm", help="Snakemake's profile (default: slurm)")
+    add_selection_arguments(parser)
+    add_snakemake_arguments(parser, profile="slurm")
     job = parser.add_argument_group("the driver's own job, which needs no GPU")
     job.add_argument("--partition")
     job.add_argument("--account")
@@ -41,7 +38,6 @@ def arguments(parser: ArgumentParser) -> None:
     job.add_argument("--mem", default="16G")
     parser.add_argument("--cancel", action="store_true", help="cancel the driver and its jobs")
     add_yes_argument(parser)
-    parser.add_argument("more", nargs=REMAINDER, metavar="-- SNAKEMAKE_ARGUMENT")
 
 
 def run(args: Namespace) -> None:
@@ -50,7 +46,8 @@ def run(args: Namespace) -> None:
     if args.cancel:
         _cancel(args)
         return
-    load_config(config_files(args))
+    launch = launch_of(args)
+    command = launch.command(args.profile, [*args.more, "--local-cores", str(args.cpus)])
     _refuse_second_driver()
     executor = submitit.SlurmExecutor(SUBMITTED, max_num_timeout=_MOST_REQUEUES)
     executor.update_parameters(
@@ -68,23 +65,12 @@ def run(args: Namespace) -> None:
     )
     os.environ["PYTHONPATH"] = python_path()
     try:
-        job = executor.submit(DriverJob(), _command(args))
+        job = executor.submit(DriverJob(), command)
     except submitit.core.utils.FailedJobError as error:
         raise EvalmakeError(f"Slurm refused the driver's job: {str(error).strip()}") from None
     Submission(job.job_id, str(job.paths.stdout), time.time()).write()
     print(f"The driver is Slurm job {job.job_id}. `evalmake status` follows it.")
-    print(f"Its log is {job.paths.stdout}")
-
-
-def _command(args: Namespace) -> list[str]:
-    command = [sys.executable, "-m", "snakemake", *(word for word in args.more if word != "--")]
-    if not any(Path(name).exists() for name in ("Snakefile", "workflow/Snakefile")):
-        command += ["--snakefile", str(SNAKEFILE)]
-    if args.configfile:
-        command += ["--configfile", *map(str, args.configfile)]
-    own = ROOT / "profiles" / args.profile
-    profile = str(own) if own.is_dir() and not Path(args.profile).exists() else args.profile
-    return [*command, "--profile", profile, "--local-cores", str(args.cpus)]
+    print(f"Its log is {job.paths.stdout}, and its results go to {launch.layout.results}/")
 
 
 def _refuse_second_driver() -> None:

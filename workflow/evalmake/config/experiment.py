@@ -25,6 +25,14 @@ class Shards(Section):
         return {"count": value} if isinstance(value, int) else value
 
 
+class Only(Section):
+    """The part of the config to run. `evalmake run` sets it from its flags."""
+
+    models: Annotated[list[Text], BeforeValidator(listed)] = Field(default_factory=list)
+    tasks: Annotated[list[Text], BeforeValidator(listed)] = Field(default_factory=list)
+    limit: Count | None = None
+
+
 class SharedSettings(Section):
     """What the workflow shares with `evalmake cache` and the Python API, which need no tasks."""
 
@@ -48,6 +56,7 @@ class Experiment(SharedSettings):
     loadtests: dict[Name, LoadTest] = Field(default_factory=dict)
     report: Report = Report()
     trackers: Annotated[list[Tracker], BeforeValidator(listed)] = Field(default_factory=list)
+    only: Only = Only()
     lock: Lock | None = None
 
     @model_validator(mode="after")

@@ -14,6 +14,11 @@ def task_files() -> dict[str, Path]:
     return {path.stem: path for path in files if path.suffix in (".yaml", ".yml")}
 
 
+def is_task_file(name: str) -> bool:
+    """Return whether a task is named by the path of its file."""
+    return name.endswith((".yaml", ".yml")) and not name.startswith("lm_eval:")
+
+
 def merged(base: Any, override: Any) -> Any:
     """Mappings merge, while lists and `data` are replaced."""
     if not (isinstance(base, dict) and isinstance(override, dict)):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from evalmake.config.cells import is_needed, narrowed, tasks_of_entries, unknown_names
 from evalmake.config.experiment import (
     Experiment,
     SharedSettings,
@@ -15,7 +16,7 @@ from evalmake.config.experiment import (
     responses_file,
     template_file,
 )
-from evalmake.config.library import BUILT_IN, task_files
+from evalmake.config.library import BUILT_IN, is_task_file, task_files
 from evalmake.config.overrides import (
     COMMAND_LINE,
     is_list_of_names,
@@ -46,6 +47,19 @@ class Config:
 
 def load_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Config:
     """Read config files, later ones over earlier ones, and `overrides` over all of them."""
+    values, places = read_values(files, overrides)
+    experiment = validated(Experiment, values, places)
+    found = [*_missing_files(experiment), *_conflicts(experiment)]
+    needed = [(key, message) for key, message in found if is_needed(experiment, key)]
+    if problems := [*needed, *unknown_names(experiment, places)]:
+        raise _listing(places, problems)
+    return Config(narrowed(experiment), places)
+
+
+def read_values(
+    files: Sequence[Path], overrides: Mapping[str, Any] | None = None
+) -> tuple[dict[str, Any], dict[Key, str]]:
+    """Return a config's unchecked values, with task files read in, and where each was written."""
     values, places = _read(files)
     values = laid_over(values, overrides or {})
     places |= dict.fromkeys(keys_in(dict(overrides or {})), COMMAND_LINE if files else places[()])
@@ -56,10 +70,7 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = Non
             name: _with_task_file(str(name), {} if task is None else task, places)
             for name, task in values["tasks"].items()
         }
-    experiment = validated(Experiment, values, places)
-    if problems := [*_missing_files(experiment), *_conflicts(experiment)]:
-        raise _listing(places, problems)
-    return Config(experiment, places)
+    return values, places
 
 
 def load_shared_settings(files: Sequence[Path] | None) -> SharedSettings:
@@ -91,6 +102,8 @@ def _with_task_file(name: str, task: Any, places: dict[Key, str]) -> Any:
     """Lay a task's keys over those of the task file that it names or extends."""
     files, seen = task_files(), set()
     parent = task.get("extends", name) if isinstance(task, dict) else None
+    if is_task_file(str(parent)):
+        files[str(parent)] = Path(str(parent))
     if parent is not None and str(parent) not in files and (parent != name or not task):
         hint = suggest(str(parent), files)
         message = f"no task file is called '{parent}'. {hint}; or give `data`, `prompt`, `scorer`"
@@ -98,8 +111,9 @@ def _with_task_file(name: str, task: Any, places: dict[Key, str]) -> Any:
     while path := files.get(str(parent)):
         if path in seen:  # A user's file may extend the built-in that it hides.
             path = BUILT_IN / f"{parent}.yaml"
-        if path in seen or not path.exists():
-            raise _listing(places, [(("tasks", name, "extends"), f"'{parent}' extends itself")])
+            if path in seen or not path.exists():
+                message = f"'{parent}' extends itself"
+                raise _listing(places, [(("tasks", name, "extends"), message)])
         seen.add(path)
         document = read_yaml(path)
         for key, place in document.places.items():
@@ -135,7 +149,8 @@ def _missing_files(experiment: Experiment) -> Iterator[Problem]:
     for name, model in experiment.models.items():
         wanted.append(("models", name, "chat_template", template_file(model.chat_template)))
         wanted += [
-            ("models", name, "responses", responses_file(model, t)) for t in experiment.tasks
+            ("models", name, "responses", responses_file(model, task))
+            for task in tasks_of_entries(experiment).get(name, ())
         ]
     for name, model in experiment.judges.items():
         wanted.append(("judges", name, "chat_template", template_file(model.chat_template)))
@@ -175,7 +190,7 @@ def _conflicts(experiment: Experiment) -> Iterator[Problem]:
                 yield (section, name, "gpus"), "`auto` needs `gpu_memory_gb` at the top, such as 80"
     for model_name, model in models.items():
         for task_name, task in experiment.tasks.items():
-            if model.responses or task.kind != "generate":
+            if model.responses or task.kind != "generate" or not model.runs(task_name):
                 continue
             if conflict := prompt_settings(model, task).sampling.conflict(model.engine_name):
                 own = conflict[0] in model.sampling.model_fields_set

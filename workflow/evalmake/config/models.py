@@ -4,7 +4,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evalmake.config.section import Count, Flag, Location, Name, Options, Section, Text, mistake
+from evalmake.config.section import (
+    Count,
+    Flag,
+    Location,
+    Name,
+    Options,
+    Section,
+    Text,
+    is_among,
+    listed,
+    mistake,
+)
 from evalmake.config.tasks import PromptSettings
 from evalmake.engines.registry import (
     automatic_engine,
@@ -56,7 +67,7 @@ _REFUSED_OPTIONS = {
     "worker_extension_cls": "evalmake uses this itself, to check what was loaded",
 }
 # The keys that any model may have, and those that a served one may have besides.
-_ANY_MODEL = ("reasoning", "group", "citation", "license")
+_ANY_MODEL = ("tasks", "reasoning", "group", "citation", "license")
 _SERVED = ("path", "revision", "engine", "options", "mode", "system", "sampling")
 
 
@@ -90,6 +101,7 @@ class Model(Weights, PromptSettings):
     """Weights to run, or a file of answers made elsewhere. A plain string is the `path`."""
 
     responses: Location | None = None
+    tasks: Annotated[list[Text] | None, BeforeValidator(listed), Field(min_length=1)] = None
     system: Text | None = None
     group: Name | None = None  # seeds of one recipe, which the report shows as one row
     citation: str | None = None
@@ -109,6 +121,9 @@ class Model(Weights, PromptSettings):
         if options.get("load_format") == "dummy":
             value["dummy_weights"] = bool(options.pop("load_format"))
         return value | {"options": options}
+
+    def runs(self, task: str) -> bool:
+        return self.tasks is None or is_among(task, self.tasks)
 
     @model_validator(mode="after")
     def _check_keys_together(self) -> Self:

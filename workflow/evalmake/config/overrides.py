@@ -28,7 +28,9 @@ def laid_over(earlier: dict[str, Any], later: Mapping[str, Any]) -> dict[str, An
     A list of tasks chooses among the earlier ones, and a mapping of tasks is merged with theirs.
     """
     tasks, named = earlier.get("tasks"), later.get("tasks")
-    config: dict[str, Any] = merged(earlier, dict(later))
+    config: dict[str, Any] = merged(_with_paths_as_keys(earlier), _with_paths_as_keys(later))
+    if tasks and is_list_of_names(tasks) and isinstance(named, dict):
+        tasks = dict.fromkeys(tasks)
     if isinstance(tasks, dict) and is_list_of_names(named):
         config["tasks"] = {name: tasks.get(name) for name in later["tasks"]}
     elif isinstance(tasks, dict) and isinstance(named, dict):
@@ -52,6 +54,16 @@ def keys_in(values: Any) -> Iterator[Key]:
         for key, value in values.items() if isinstance(values, dict) else enumerate(values):
             yield (str(key),)
             yield from ((str(key), *inner) for inner in keys_in(value))
+
+
+def _with_paths_as_keys(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Write `name: PATH` as `name: {path: PATH}`, so that setting another key keeps the path."""
+    sections = {key: config[key] for key in ("models", "judges") if key in config}
+    return dict(config) | {
+        key: {name: {"path": m} if isinstance(m, str) else m for name, m in models.items()}
+        for key, models in sections.items()
+        if isinstance(models, dict)
+    }
 
 
 def _in_long_form(task: Any) -> Any:

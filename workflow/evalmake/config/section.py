@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Collection
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -59,6 +60,11 @@ def _name(value: str) -> str:
             "digits, spaces and _ . + - @ = , ( ) % &, and begin with a letter or a digit"
         )
     return value
+
+
+def is_among(name: str, names: Collection[str]) -> bool:
+    """Return whether a name is listed. `sft` stands for `sft@checkpoint-10` too."""
+    return any(name == each or name.startswith(f"{each}@") for each in names)
 
 
 def listed(value: Any) -> Any:

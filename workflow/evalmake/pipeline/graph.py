@@ -1,9 +1,10 @@
 """Add every step of an experiment to a graph, stage by stage."""
 
+from evalmake.config.cells import is_chosen
 from evalmake.config.loading import Config
 from evalmake.config.models import Model
 from evalmake.data.pins import Pins
-from evalmake.errors import ConfigError
+from evalmake.errors import ConfigError, suggest
 from evalmake.stages.collect.spec import Collected, add_external, add_stored
 from evalmake.stages.export.spec import add_dataset
 from evalmake.stages.fingerprint.spec import Fingerprint, add_fingerprints
@@ -11,7 +12,7 @@ from evalmake.stages.loadtests.spec import add_load_tests
 from evalmake.stages.lock.spec import add_lock
 from evalmake.stages.made import CellResults, Made
 from evalmake.stages.plan.spec import PLAN, PLAN_JUDGES, PREVIEW, Plan, PlanSpec
-from evalmake.stages.prepare.spec import add_prepare
+from evalmake.stages.prepare.spec import Prepared, add_prepare
 from evalmake.stages.render.settings import cell_settings
 from evalmake.stages.render.spec import Rendered, RenderSpec, add_render
 from evalmake.stages.report.protocol import task_protocol
@@ -59,6 +60,9 @@ class _Builder:
     def _model(self, name: str) -> Model:
         return self._experiment.models[self._entries[name]]
 
+    def _tasks_of(self, model: Model) -> dict[str, Input[Prepared]]:
+        return {name: items for name, items in self._made.tasks.items() if model.runs(name)}
+
     def _fingerprints(self, name: str, model: Model) -> list[Input[Fingerprint]]:
         skipped = self._skipped.append
         return add_fingerprints(self._graph, self._experiment, name, model, self._pins, skipped)
@@ -66,17 +70,27 @@ class _Builder:
     def _add_models(self) -> None:
         for entry, model in self._experiment.models.items():
             checkpoints = [] if model.responses else self._fingerprints(entry, model)
+            checkpoints = self._chosen(entry, checkpoints)
             self._made.models.update({each.names[0]: each for each in checkpoints})
             for name in [each.names[0] for each in checkpoints] or [entry]:
                 if self._entries.setdefault(name, entry) != entry:
                     raise ConfigError(f"{self._config.where('models')}: two are called {name}")
+
+    def _chosen(self, entry: str, found: list[Input[Fingerprint]]) -> list[Input[Fingerprint]]:
+        """Return those of a model's checkpoints that `only` takes in."""
+        names = [each.names[0] for each in found]
+        for name in self._experiment.only.models:
+            is_checkpoint = name.rpartition("@")[0] == entry and name not in self._experiment.models
+            if is_checkpoint and name not in names:
+                raise ConfigError(f"{entry} has no checkpoint '{name}'. {suggest(name, names)}")
+        return [each for each in found if is_chosen(self._experiment, each.names[0])]
 
     def _add_requests(self) -> Requests:
         experiment, requests = self._experiment, Requests()
         for name, fingerprint in self._made.models.items():
             model = self._model(name)
             locked = experiment.lock.cells.get(name, {}) if experiment.lock else {}
-            for task, items in self._made.tasks.items():
+            for task, items in self._tasks_of(model).items():
                 settings = cell_settings(experiment, model, experiment.tasks[task])
                 spec = RenderSpec(fingerprint, items, settings, locked.get(task))
                 requests[name, task] = add_render(self._graph, model, spec)
@@ -104,7 +118,7 @@ class _Builder:
             (name, task): add_external(self._graph, name, model, tasks[task], items)
             for name, model in self._experiment.models.items()
             if model.responses
-            for task, items in self._made.tasks.items()
+            for task, items in self._tasks_of(model).items()
         }
 
     def _add_verdicts(self, responses: Responses) -> dict[Names, dict[str, Verdicts]]:
@@ -143,7 +157,7 @@ class _Builder:
     def _add_scores(self, responses: Responses, verdicts: dict[Names, dict[str, Verdicts]]) -> None:
         graph, made = self._graph, self._made
         for name in self._entries:
-            for task_name, items in made.tasks.items():
+            for task_name, items in self._tasks_of(self._model(name)).items():
                 model, task = self._model(name), self._experiment.tasks[task_name]
                 cell = name, task_name
                 spec = ScoreSpec(items, responses[cell], scoring_of(model, task), verdicts[cell])

@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from evalmake.errors import EvalmakeError
@@ -32,8 +33,8 @@ def before_run(jobs: Jobs, driver: Driver, is_preview: bool) -> None:
     for folder in jobs.folder.parent.glob("*"):
         if folder != jobs.folder:
             shutil.rmtree(folder, ignore_errors=True)
-    for skipped in jobs.run.step(REPORT.name).spec.outline.skipped:
-        say(skipped)
+    for notice in jobs.run.notices():
+        say(notice)
     if not is_preview:
         driver.record("running")
         remove_outdated_results(jobs.run)
@@ -144,3 +145,5 @@ def _print_report(run: Run) -> None:
     text = ReportFiles(run.layout.results).text.read_text(encoding="utf-8")
     escape_what_the_locale_lacks()
     print("\n" + printable(text), flush=True)
+    if run.layout.results != Path("results"):
+        say(f"The results are in {run.layout.results}/")

@@ -11,7 +11,9 @@ from evalmake.data.pins import Pins
 from evalmake.errors import ConfigError, suggest
 from evalmake.pipeline.code_hash import code_hash, libraries_hash
 from evalmake.pipeline.graph import add_experiment
+from evalmake.stages.prepare.spec import examples_on_hub
 from evalmake.stages.receipts import Receipt, to_json
+from evalmake.stages.report.spec import REPORT
 from evalmake.stages.steps import UNHASHED, Graph, Stage, Step
 from evalmake.stages.workspace import Results
 from evalmake.store.folder import Store
@@ -21,6 +23,7 @@ from evalmake.system.layout import Layout
 
 class Run:
     def __init__(self, config: Config, layout: Layout, pins: Pins) -> None:
+        self._config = config
         self.experiment, self.layout, self.pins = config.experiment, layout, pins
         Store(Path(self.experiment.store))  # A store of a later format stops the run here.
         self.graph = Graph(layout)
@@ -36,6 +39,11 @@ class Run:
     def results(self) -> Results:
         """Return a reader of the steps' results."""
         return Results(self.layout, self.recipes)
+
+    def notices(self) -> list[str]:
+        """Return what the user should know before any job runs."""
+        examples = (examples_on_hub(self._config, task) for task in self.experiment.tasks)
+        return [*self.step(REPORT.name).spec.outline.skipped, *filter(None, examples)]
 
     def step(self, stage: str, *names: str) -> Step:
         if step := self.steps.get(self.layout.receipt(stage, *names)):

@@ -16,6 +16,7 @@ LOAD_TESTS = STATE / "loadtests"
 DRIVERS = STATE / "drivers"
 LAST_RUN = STATE / "last_run.json"
 TRACKERS = STATE / "trackers"
+OVERLAYS = STATE / "overlays"
 SUBMITTED = STATE / "submitted"
 
 JUDGE = "~judge"  # how the name of a model ends if it is a judge

@@ -51,7 +51,7 @@ class Export:
         if "responses" in model:
             suffixes = "".join(Path(model["responses"]).suffixes[-2:])
             packed = f"responses/{name}/{{task}}{suffixes.replace('{task}', '')}"
-            for task in tasks:
+            for task in model.get("tasks") or tasks:
                 self._copy(
                     model["responses"].replace("{task}", task), packed.replace("{task}", task)
                 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from evalmake.config.library import BUILT_IN
 from evalmake.config.loading import Config
 from evalmake.config.tasks import ItemSettings
 from evalmake.data.pins import Pins
@@ -54,13 +55,28 @@ def local_files(task: ItemSettings) -> dict[str, Path]:
     return {key: Path(source.file) for key, source in task.sources().items() if source.file}
 
 
+def examples_on_hub(config: Config, name: str) -> str | None:
+    """Return a notice if a task has local rows, but still inherits its examples from the Hub."""
+    sources = config.experiment.tasks[name].sources()
+    rows, shots = sources.get("data"), sources.get("fewshot.data")
+    place = config.places.get(("tasks", name, "fewshot", "data"), "")
+    is_inherited = Path(place).resolve().parent == BUILT_IN.resolve()
+    if not (is_inherited and rows and rows.file and shots and shots.hub):
+        return None
+    return (
+        f"{name}: `data` is a local file, but `fewshot.data` is still on the Hub ({shots.hub}). "
+        "To run without the Hub, set that to a file too, or set `fewshot: 0`"
+    )
+
+
 def add_prepare(graph: Graph, config: Config, name: str, pins: Pins) -> Input[Prepared]:
     experiment, task = config.experiment, config.experiment.tasks[name]
     try:
         remote = {key: rows for key, rows in task.sources().items() if not rows.file}
         downloads = {key: add_data_download(graph, rows, pins) for key, rows in remote.items()}
     except EvalmakeError as error:
-        return graph.add_failed(PREPARE, (name,), str(error))
+        problem = ". ".join(filter(None, [str(error), examples_on_hub(config, name)]))
+        return graph.add_failed(PREPARE, (name,), problem)
     source, references = task.made_by, None
     if scorer := task.benchmark_scorer:
         references = add_references_download(graph, str(scorer.info.benchmark), task.references)

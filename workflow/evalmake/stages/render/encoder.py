@@ -43,7 +43,8 @@ class Encoder:
         if self.chat and not (template or tokenizer.chat_template):
             raise EvalmakeError(
                 f"`mode: {mode}` needs a chat template, and this model has none. "
-                "Give the model `mode: completion`, or a `chat_template`"
+                "Give the model a `chat_template`, or `tasks: [...]` that leave this task out. "
+                "If the task has a `prompt` and no `messages`, `mode: completion` works too"
             )
         self._bos = tokenizer.bos_token_id
         bare, dressed = self.plain(["a"])[0], tokenizer("a")["input_ids"]

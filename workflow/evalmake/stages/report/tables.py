@@ -10,6 +10,7 @@ from evalmake.stages.report.numbers import Entry
 from evalmake.stages.report.summary import summary_rows
 
 MISSING = Entry("missing")
+NOT_RUN = Entry("not run")  # The model's `tasks` leave it out.
 Cell = str | Entry
 
 
@@ -30,7 +31,12 @@ def score_cell(findings: Findings, row: str, task: str, metric: str) -> Entry:
         return numbers.score_entry(
             findings.scores[key], findings.outline.digits, key in findings.bold
         )
-    return Entry(numbers.UNKNOWN) if (row, task) in findings.counts else MISSING
+    if (row, task) in findings.counts:
+        return Entry(numbers.UNKNOWN)
+    seeds = findings.outline.seeds(row)
+    if any(cell.task == task and cell.model in seeds for cell in findings.missing):
+        return MISSING
+    return NOT_RUN
 
 
 def main_columns(findings: Findings) -> list[tuple[str, str, str]]:
