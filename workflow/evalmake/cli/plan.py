@@ -10,6 +10,9 @@ from evalmake.cli.project import Preview, preview_of
 from evalmake.cli.selection import add_selection_arguments, launch_of
 from evalmake.errors import some
 from evalmake.stages.plan.spec import Plan, PlannedCell, PlannedShard
+from evalmake.stages.receipts import last_result
+from evalmake.stages.render.chat_format import ChatFormat
+from evalmake.stages.render.spec import Rendered
 from evalmake.system.tables import read_batches
 from evalmake.system.terminal import printable, text_table
 
@@ -27,14 +30,20 @@ def run(args: Namespace) -> int:
     found = preview_of(launch_of(args), args.profile)
     plan = found.plan
     prompts = {(c.model, c.task): _first_prompt(found, c) for c in plan.cells if args.prompt}
+    formats = {cell: _format_notes(found, *cell) for cell in prompts}
     if args.json:
         values = asdict(plan)
         del values["name"]
-        for cell, prompt in zip(values["cells"], prompts.values(), strict=False):
-            cell["prompt"] = prompt
+        for cell, names in zip(values["cells"], prompts, strict=False):
+            cell |= {"prompt": prompts[names], "format": formats[names]}
         print(json.dumps(values, indent=2))
     else:
-        shown = [f"--- {model} on {task} ---\n{text}" for (model, task), text in prompts.items()]
+        shown = [
+            "\n".join(
+                [f"--- {model} on {task} ---", text, *(f"--- {n}" for n in formats[model, task])]
+            )
+            for (model, task), text in prompts.items()
+        ]
         print(printable("\n\n".join([*shown, _text(plan)])))
     return 1 if plan.errors else 0
 
@@ -42,6 +51,14 @@ def run(args: Namespace) -> int:
 def _first_prompt(found: Preview, cell: PlannedCell) -> str:
     table = found.run.step("render", cell.model, cell.task).output.table
     return str(next(iter(read_batches(table, ["prompt"])))["prompt"][0].as_py())
+
+
+def _format_notes(found: Preview, model: str, task: str) -> list[str]:
+    """Return what the model's template showed. Raw text and servers have little to tell."""
+    rendered = last_result(Rendered, found.run.step("render", model, task).output.receipt)
+    if not rendered or rendered.chat_format == ChatFormat():
+        return []
+    return rendered.chat_format.notes(scores_answers=rendered.kind != "generate")
 
 
 def _text(plan: Plan) -> str:

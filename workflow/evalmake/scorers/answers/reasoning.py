@@ -29,4 +29,8 @@ def after_reasoning(
     opened = prompt.rstrip().endswith(open_tag)
     if (opened and not closed) or (open_tag and open_tag in answer):
         return None
+    if closed.startswith(
+        "<|"
+    ):  # Special tokens were kept for its sake, and one may end the answer.
+        return re.sub(r"<\|\w+\|>\s*$", "", answer)
     return answer

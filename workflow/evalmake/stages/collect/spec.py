@@ -55,6 +55,10 @@ class Collected:
     def decoding(self) -> dict[str, Any]:
         return self.rendered.decoding if self.rendered else {}
 
+    def reasoning_tags(self, otherwise: tuple[str, str]) -> tuple[str, str]:
+        """Return the tags that the config or the model's template gave its reasoning, if any."""
+        return (self.rendered and self.rendered.chat_format.tags) or otherwise
+
     @property
     def parts(self) -> dict[str, Any]:
         """Return the parts of the model's identity."""

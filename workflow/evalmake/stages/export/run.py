@@ -12,7 +12,7 @@ def run(spec: DatasetSpec, work: Workspace) -> Exported:
     work.read(spec.scores)
     (model, task), scored = work.names, spec.scored
     samples, shots = work.layout.samples(model, task), work.read(scored.items).shots
-    opening_tag = scored.scoring.reasoning_tags[0]
+    opening_tag = work.read(scored.responses).reasoning_tags(scored.scoring.reasoning_tags)[0]
     for form in spec.forms:
         file = work.layout.dataset(model, task, form)
         counts = write_dataset(

@@ -3,10 +3,17 @@
 import json
 from typing import Any
 
-from evalmake.config.sampling import Reasoning, Sampling
+from evalmake.config.sampling import Sampling
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import ResolvedModel
+from evalmake.stages.render.chat_format import ChatFormat
 from evalmake.store.requests import Decoding
+
+
+def listed_ends(model: ResolvedModel, tokenizer: Any) -> set[int]:
+    """Return the EOS ids that a model's config and its tokenizer name."""
+    own = None if tokenizer is None else tokenizer.eos_token_id
+    return {*model.eos_ids} if own is None else {*model.eos_ids, own}
 
 
 def with_model_defaults(sampling: Sampling, model: ResolvedModel) -> Sampling:
@@ -23,9 +30,7 @@ def with_model_defaults(sampling: Sampling, model: ResolvedModel) -> Sampling:
     return sampling
 
 
-def resolve(
-    sampling: Sampling, model: ResolvedModel, tokenizer: Any, reasoning: Reasoning | None
-) -> Decoding:
+def resolve(sampling: Sampling, model: ResolvedModel, tokenizer: Any, chat: ChatFormat) -> Decoding:
     """Settings in one canonical form: two that decode alike get one key.
 
     `max_tokens` is 0 where it is to be what each prompt leaves of the context. A served model
@@ -37,19 +42,20 @@ def resolve(
         raise EvalmakeError(
             f"`sampling.logit_bias` names token {bias[-1][0]}, but the ids end at {vocabulary - 1}"
         )
-    tags = reasoning or Reasoning()
-    added, eos_ids, reasons = {}, set(model.eos_ids), bool(reasoning)
-    if tokenizer is not None:
-        added = {token.content: token.special for token in tokenizer.added_tokens_decoder.values()}
-        eos_ids |= {tokenizer.eos_token_id} - {None}
-        reasons |= tags.close in added or tags.close in str(tokenizer.chat_template)
+    eos_ids, stop = listed_ends(model, tokenizer), set(sampling.stop or ())
+    if isinstance(chat.unlisted_end, int):
+        eos_ids.add(chat.unlisted_end)
+    elif chat.unlisted_end:
+        stop.add(chat.unlisted_end)
+    added = tokenizer.added_tokens_decoder.values() if chat.tags and tokenizer is not None else ()
+    has_special_tags = any(t.special and t.content in "".join(chat.tags or ()) for t in added)
     random = bool(sampling.temperature)
     structured = sampling.structured_outputs
     return Decoding(
         max_tokens=sampling.max_tokens or 0,
         min_tokens=sampling.min_tokens or 0,
         eos_ids=tuple(sorted(eos_ids)),
-        stop=tuple(sorted(set(sampling.stop or ()))),
+        stop=tuple(sorted(stop)),
         temperature=float(sampling.temperature or 0),
         top_p=float(sampling.top_p or 1) if random else 1.0,
         top_k=max(sampling.top_k or 0, 0) if random else 0,
@@ -59,9 +65,9 @@ def resolve(
         frequency_penalty=float(sampling.frequency_penalty or 0),
         logit_bias=tuple(bias),
         # Tags that are special tokens would vanish from the text, and the reasoning be graded.
-        keep_special_tokens=sampling.keep_special_tokens or added.get(tags.close, False),
+        keep_special_tokens=sampling.keep_special_tokens or has_special_tags,
         structured_outputs=json.dumps(structured.for_vllm()) if structured else None,
-        reasoning_tags=(tags.open, tags.close) if reasons and sampling.stop else None,
+        reasoning_tags=chat.tags if stop else None,
         beams=sampling.beams,
         early_stopping=bool(sampling.early_stopping),
         length_penalty=1.0 if sampling.length_penalty is None else float(sampling.length_penalty),

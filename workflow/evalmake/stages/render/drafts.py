@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from evalmake.config.sampling import Reasoning
 from evalmake.errors import EvalmakeError
+from evalmake.stages.render.chat_format import USUAL_TAGS, Tags
 from evalmake.stages.render.encoder import Encoder
 from evalmake.stages.render.prompts import Prompt, Prompter
 from evalmake.store.requests import Decoding, shared_length
@@ -28,7 +28,7 @@ class Draft:
 
 
 def generations(
-    items: Sequence[Row], prompter: Prompter, decoding: Decoding, tags: Reasoning
+    items: Sequence[Row], prompter: Prompter, decoding: Decoding, tags: Tags
 ) -> Iterator[list[Draft]]:
     for item, prompt in zip(items, prompter.prompts(items), strict=True):
         if not prompt.tokens:
@@ -42,13 +42,13 @@ def generations(
         if not decoding.max_tokens:
             used = len(prompt.tokens) * prompter.shares_context
             own = replace(own, max_tokens=prompter.context - used)
-        if decoding.stop and prompt.text.rstrip().endswith(tags.open):
-            own = replace(own, reasoning_tags=(tags.open, tags.close), reasoning_opened=True)
+        if decoding.stop and prompt.text.rstrip().endswith(tags[0]):
+            own = replace(own, reasoning_tags=tags, reasoning_opened=True)
         yield [Draft(prompt, prompt.tokens, own)]
 
 
 def likelihoods(
-    items: Sequence[Row], prompter: Prompter, letters: bool, spare: int
+    items: Sequence[Row], prompter: Prompter, letters: bool, spare: int, tags: Tags = USUAL_TAGS
 ) -> Iterator[list[Draft]]:
     """A draft for each choice, or for the target alone. `spare` positions stay unused."""
     encoder, joined = prompter.encoder, prompter.shares_context
@@ -68,6 +68,7 @@ def likelihoods(
         drafts = []
         for asked, _ in each:
             whole, endings = next(encoded)
+            _check_not_reasoning(asked, whole.text, tags)
             prompt = prompter.fit(asked, whole, max(len(ids) for _, ids in endings) + spare)
             for merged, ids in endings:
                 context = prompt.tokens[: len(prompt.tokens) - merged] or [
@@ -77,6 +78,17 @@ def likelihoods(
                     raise EvalmakeError(f"item {asked['id']} has an empty choice")
                 drafts.append(Draft(prompt, context + ids, Decoding(start=len(context))))
         yield drafts
+
+
+def _check_not_reasoning(item: Row, prompt: str, tags: Tags) -> None:
+    """Raise if the task's own text leaves the model's reasoning open, just before its choices."""
+    last = json.loads(item["messages"])[-1]
+    begun = last["content"] if last["role"] == "assistant" else ""
+    if prompt.rstrip().endswith(tags[0]) or tags[0] in begun.rpartition(tags[1])[2]:
+        raise EvalmakeError(
+            f"item {item['id']} would be scored inside open reasoning. Put {tags[1]} after the "
+            f"{tags[0]} in its `prompt` or `messages`, or name other tags in `reasoning`"
+        )
 
 
 def _scored_text(prompter: Prompter, item: Row, prompt: str, answer: str) -> str:

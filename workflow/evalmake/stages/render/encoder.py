@@ -40,6 +40,7 @@ class Encoder:
     ) -> None:
         self.tokenizer, self.chat = tokenizer, mode != "completion"
         self._template, self._args = template, args
+        self.before_answer = ""  # follows a chat's prompt, where the answer is to come at once
         if self.chat and not (template or tokenizer.chat_template):
             raise EvalmakeError(
                 f"`mode: {mode}` needs a chat template, and this model has none. "
@@ -56,13 +57,23 @@ class Encoder:
     def text(self, messages: Messages) -> str:
         if not self.chat:
             return messages[0]["content"]
-        continues = messages[-1]["role"] == "assistant"
+        if messages[-1]["role"] == "assistant":
+            return self.templated(messages, continues=True)
+        return self.templated(messages, asks=True) + self.before_answer
+
+    @property
+    def template_source(self) -> str:
+        """Return the text of the template that is used, and of any that the tokenizer has."""
+        return f"{self._template or ''}{self.tokenizer.chat_template or ''}"
+
+    def templated(self, messages: Messages, asks: bool = False, continues: bool = False) -> str:
+        """Apply the chat template. `asks` opens a reply, and `continues` leaves the last open."""
         try:
             text: str = self.tokenizer.apply_chat_template(
                 messages,
                 chat_template=_dated(self.tokenizer.get_chat_template(self._template)),
                 tokenize=False,
-                add_generation_prompt=not continues,
+                add_generation_prompt=asks,
                 continue_final_message=continues,
                 **self._args,
             )

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from evalmake.config.sampling import Reasoning
 from evalmake.engines.registry import engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import ResolvedModel
 from evalmake.stages.render import drafts
 from evalmake.stages.render.arrangement import Arrangement
-from evalmake.stages.render.decoding import resolve, with_model_defaults
+from evalmake.stages.render.chat_format import USUAL_TAGS, ChatFormat
+from evalmake.stages.render.decoding import listed_ends, resolve, with_model_defaults
 from evalmake.stages.render.encoder import Encoder, ServerEncoder
 from evalmake.stages.render.prompts import Prompter
 from evalmake.stages.render.settings import CellSettings
+from evalmake.stages.render.template_probe import find_chat_format
 from evalmake.store.keys import packed, request_key, sample_seed, tokens_digest
 from evalmake.store.request_table import prefix_order
 from evalmake.store.requests import Decoding
@@ -39,8 +40,13 @@ class Renderer:
         self._model, self._identity, self._settings = model, model.identity, settings
         self.mode = "completion" if settings.kind == "perplexity" else settings.mode or "completion"
         self._system = None if settings.system is None else Template("system", settings.system)
+        encoder = _encoder(model, tokenizer, settings, self.mode)
+        self.chat_format = _chat_format(model, encoder, settings)
+        self._tags = self.chat_format.tags or USUAL_TAGS
+        if settings.kind == "likelihood":
+            encoder.before_answer = self.chat_format.before_answer
         self._prompter = Prompter(
-            _encoder(model, tokenizer, settings, self.mode),
+            encoder,
             Arrangement(
                 self.mode,
                 settings.shots_as_turns,
@@ -62,9 +68,17 @@ class Renderer:
         if settings.kind == "generate":
             sampling = with_model_defaults(settings.sampling, model)
             sampling = self._requests.sampling(sampling, tokenizer)
-            decoding = resolve(sampling, model, tokenizer, settings.reasoning)
+            decoding = resolve(sampling, model, tokenizer, self._expected_format())
             self.n = sampling.n
             self.decoding = replace(decoding, chat=model.served and self.mode != "completion")
+
+    def _expected_format(self) -> ChatFormat:
+        """Return the format, without tags that only a chat with reasoning would bring out."""
+        found = self.chat_format
+        reasons = self.mode != "completion" and not found.skips_reasoning
+        if reasons or self._settings.reasoning or found.tags == USUAL_TAGS:
+            return found
+        return replace(found, tags=None)
 
     def rows(self, items: Sequence[Row]) -> Iterator[Row]:
         """Rows of `request_table.REQUESTS`, in the order of the items."""
@@ -91,11 +105,10 @@ class Renderer:
     def _drafts(self, items: Sequence[Row]) -> Iterator[list[drafts.Draft]]:
         settings, prompter = self._settings, self._prompter
         if settings.kind == "generate":
-            tags = settings.reasoning or Reasoning()
-            return drafts.generations(items, prompter, self.decoding, tags)
+            return drafts.generations(items, prompter, self.decoding, self._tags)
         spare = engine_info(self._model.engine).spare_positions
         if settings.kind == "likelihood":
-            return drafts.likelihoods(items, prompter, settings.letters, spare)
+            return drafts.likelihoods(items, prompter, settings.letters, spare, self._tags)
         widest = self._model.context - spare - 1
         if (settings.window or 0) > widest:
             raise EvalmakeError(f"`window` is {settings.window}, but at most {widest} fits here")
@@ -124,6 +137,14 @@ def _encoder(model: ResolvedModel, tokenizer: Any, settings: CellSettings, mode:
                 "or ask the server for the same through `options.extra_body`"
             )
     return ServerEncoder(mode)
+
+
+def _chat_format(model: ResolvedModel, encoder: Encoder, settings: CellSettings) -> ChatFormat:
+    given = settings.reasoning
+    if model.served:
+        return ChatFormat((given.open, given.close) if given else None)
+    found = find_chat_format(encoder, listed_ends(model, encoder.tokenizer), given)
+    return found if encoder.chat else ChatFormat(found.tags)
 
 
 def _shared_columns(draft: drafts.Draft) -> Row:

@@ -46,6 +46,7 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
         mode=renderer.mode,
         decoding=json.loads(renderer.decoding.to_json()),
         has_chat_template=bool(tokenizer and tokenizer.chat_template),
+        chat_format=renderer.chat_format,
     )
     if spec.locked:  # The model and the data are as locked, so a setting or a library may not be.
         check_locked(spec.locked.decoding, rendered.decoding)

@@ -1,6 +1,6 @@
 """What decides a cell's requests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evalmake.config.lock import LockedCell
@@ -8,6 +8,7 @@ from evalmake.config.models import Model
 from evalmake.scorers.registry import Kind
 from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.prepare.spec import Items
+from evalmake.stages.render.chat_format import ChatFormat
 from evalmake.stages.render.settings import CellSettings
 from evalmake.stages.steps import Graph, Input, Stage
 
@@ -36,6 +37,7 @@ class Rendered:
     mode: str
     decoding: dict[str, Any]  # what differs from the defaults of `Decoding`
     has_chat_template: bool
+    chat_format: ChatFormat = field(default_factory=ChatFormat)
 
 
 RENDER = Stage(

@@ -12,8 +12,8 @@ from evalmake.tasks.items import ITEMS
 def run(spec: RubricSpec, work: Workspace) -> Items:
     arrow_without_pandas()
     work.read(spec.items)
-    work.read(spec.responses)
-    rows = judged_items(spec.rubric, spec.items.table, spec.responses.table, spec.reasoning_tags)
+    tags = work.read(spec.responses).reasoning_tags(spec.reasoning_tags)
+    rows = judged_items(spec.rubric, spec.items.table, spec.responses.table, tags)
     write_rows(work.table, ITEMS, rows)
     work.hand_on([work.table])
     return Items(shots=[])

@@ -21,12 +21,17 @@ def run(spec: ScoreSpec, work: Workspace) -> Scores:
     arrow_without_pandas()
     prepared, collected = work.read(spec.items), work.read(spec.responses)
     try:
-        judged = [("its judge", work.read(each.responses)) for each in spec.verdicts.values()]
+        rulings = {title: work.read(each.responses) for title, each in spec.verdicts.items()}
     except InheritedError as error:
         raise InheritedError(f"its judge: {error}") from None
-    scorer = scorer_of(
-        spec.scoring, collected.n, collected.decoding, prepared.references, spec.verdicts
-    )
+    judged = [("its judge", each) for each in rulings.values()]
+    verdicts = {
+        title: replace(each, reasoning_tags=rulings[title].reasoning_tags(each.reasoning_tags))
+        for title, each in spec.verdicts.items()
+    }
+    tags = collected.reasoning_tags(spec.scoring.reasoning_tags)
+    scoring = replace(spec.scoring, reasoning_tags=tags)
+    scorer = scorer_of(scoring, collected.n, collected.decoding, prepared.references, verdicts)
     samples = work.layout.samples(*work.names)
     scores = score_cell(
         scorer, spec.items.table, prepared.types, spec.responses.table, samples, work.table
