@@ -72,6 +72,12 @@ class LoopbackHub(LoopbackServer):
         kind, revision = kind or "model", revision or "main"
         if not any(key[:2] == (kind, repo) for key in self.trees):
             return 404, {"X-Error-Code": "RepoNotFound"}, b""
+        if action == "refs":
+            own = {key[2]: commit for key, commit in self.refs.items() if key[:2] == (kind, repo)}
+            listed = [
+                {"name": n, "ref": f"refs/heads/{n}", "targetCommit": c} for n, c in own.items()
+            ]
+            return _json({"branches": listed, "converts": [], "tags": []})
         commit = self.refs.get((kind, repo, revision), revision)
         if (files := self.trees.get((kind, repo, commit))) is None:
             return 404, {"X-Error-Code": "RevisionNotFound"}, b""

@@ -75,7 +75,7 @@ class Weights(Section):
     """The part of a model that says which files it is made of, and how they are run."""
 
     path: Location | None = None
-    revision: Text | None = None
+    revision: Text | Annotated[list[Text], Field(min_length=1)] | None = None
     base: Location | None = None
     base_revision: Text | None = None
     tokenizer: Location | None = None
@@ -135,6 +135,8 @@ class Model(Weights, PromptSettings):
         if self.served:
             for key in sorted(self.model_fields_set - {*_SERVED, *_ANY_MODEL}):
                 raise mistake(key, f"is up to the server, with `engine: {self.engine}`. Remove it")
+            if isinstance(self.revision, list):
+                raise mistake("revision", "is one label for a served model, and not a list")
         else:
             self._check_local_options()
         if problem := engine_info(self.engine_name).check_model(self):

@@ -1,12 +1,13 @@
 """Resolve a Hub branch or tag to its commit."""
 
+import fnmatch
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from evalmake.data.hub_errors import hub_error, is_unreachable, why_unreachable
-from evalmake.errors import EvalmakeError
+from evalmake.errors import EvalmakeError, some
 from evalmake.system.atomic import write_text
 from evalmake.system.terminal import say
 
@@ -45,6 +46,21 @@ def resolve_commit(
         with suppress(OSError):
             write_text(ref, commit)
     return commit
+
+
+def matching_revisions(repo: str, pattern: str) -> tuple[str, ...]:
+    """Return the names of a model's branches and tags that match a glob."""
+    from huggingface_hub import HfApi
+
+    try:
+        refs = HfApi().list_repo_refs(repo)
+    except Exception as error:
+        problem = hub_error(error, "model", repo, pattern)
+        raise EvalmakeError(f"its revisions cannot be listed: {problem}") from None
+    names = sorted({ref.name for ref in (*refs.branches, *refs.tags)})
+    if not (matches := fnmatch.filter(names, pattern)):
+        raise EvalmakeError(f"no revision of {repo} matches {pattern}. It has {some(names, 5)}")
+    return tuple(matches)
 
 
 def _cached(ref: Path) -> str | None:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from evalmake.errors import ConfigError, EvalmakeError
 from evalmake.system.atomic import write_text
+from evalmake.system.digests import digest
 from evalmake.system.layout import PINS
 
 RepoKind = Literal["model", "dataset"]
@@ -23,12 +24,20 @@ class Pin:
     commit: str
     base: str | None = None  # that an adapter names
     base_revision: str | None = None
+    matches: tuple[str, ...] = ()  # if the revision is a pattern. `commit` is then their digest
+
+
+def is_pattern(text: str) -> bool:
+    return any(wildcard in text for wildcard in "*?[")
 
 
 def resolve(kind: RepoKind, repo: str, revision: str, *, use_cache: bool) -> Pin:
     """Ask the Hub where the revision points now. See `resolve_commit` for `use_cache`."""
-    from evalmake.data.commits import resolve_commit
+    from evalmake.data.commits import matching_revisions, resolve_commit
 
+    if kind == "model" and is_pattern(revision):
+        matches = matching_revisions(repo, revision)
+        return Pin(kind, repo, revision, digest(matches), matches=matches)
     commit = resolve_commit(repo, revision, kind, use_cache=use_cache)
     if kind == "dataset":
         return Pin(kind, repo, revision, commit)
@@ -57,7 +66,10 @@ class Pins:
     def __init__(self, read_only: bool = False) -> None:
         self._read_only = read_only
         try:
-            saved = [Pin(**pin) for pin in json.loads(PINS.read_bytes())["pins"]]
+            listed = json.loads(PINS.read_bytes())["pins"]
+            saved = [
+                Pin(**pin | {"matches": tuple(dict(pin).get("matches", ()))}) for pin in listed
+            ]
         except FileNotFoundError:
             saved = []
         except (ValueError, LookupError, TypeError):

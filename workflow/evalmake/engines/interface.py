@@ -1,15 +1,28 @@
 """What every engine offers."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from evalmake.engines.registry import engine_info
+from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import ResolvedModel
 from evalmake.store.requests import Event, Request
 
 MAX_ADAPTERS = 32  # that one call of `run` may use
+
+
+class SwapFailed(EvalmakeError):
+    """An engine cannot show that it holds the next checkpoint, which needs a new engine."""
+
+
+@dataclass(frozen=True, slots=True)
+class Savings:
+    """How far an engine is to hold back, after it ran out of memory. No key depends on this."""
+
+    batch: int = 0  # steps towards smaller batches
+    headroom: int = 0  # steps towards leaving more of the GPU unreserved
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +36,14 @@ class Workload:
     scores_spans: bool = False  # whether a likelihood covers several tokens
     top_logprobs: int = 0
     generates: bool = True  # False if it only scores
+    savings: Savings = field(default_factory=Savings)
 
 
 class Engine(Protocol):
     made_by: dict[str, Any]  # recorded with each result: `engine` ("NAME VERSION") and `device`
 
     def swap_weights(self, model: ResolvedModel) -> None:
-        """Go on with another checkpoint that has the same config and tensor shapes."""
+        """Go on with a checkpoint that has the same config and tensors, or raise `SwapFailed`."""
 
     def add_adapter(self, folder: str) -> None:
         """Read a LoRA adapter now. Raises `EvalmakeError`, and stays usable, if it does not fit."""

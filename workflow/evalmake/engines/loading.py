@@ -40,7 +40,7 @@ class Loader:
 @contextmanager
 def open_engine(model: ResolvedModel, workload: Workload) -> Iterator[Engine]:
     """Start an engine for a single model, with its adapter."""
-    sized = replace(workload, adapters=int(bool(model.folders.adapter)), lora_rank=model.lora_rank)
+    sized = replace(workload, adapters=int(bool(model.lora_rank)), lora_rank=model.lora_rank)
     with closing(Loader(sized)) as loader:
         engine = loader.load_weights(model)
         loader.load_adapter(model)

@@ -78,12 +78,14 @@ class EngineInfo:
     default_dtype: str = "float32"  # for `dtype: auto`, if the checkpoint is not in 16 bits
     spare_positions: int = 0  # of the context, that a likelihood request must leave unused
     runs_encoder_decoders: bool = False
+    runs_peft: bool = False  # if not, it gets any adapter but plain LoRA merged into the weights
     splits_attention_heads: bool = False  # over GPUs, whose number must then divide them
     fixes_rope_at_start: bool = False  # so a LongRoPE model's answers depend on its context length
     sized_at_start: bool = False  # so a request beyond its `Workload` needs a new engine
 
     # Words to look for in its exceptions, in small letters, and the advice to give. The first wins.
     failure_advice: tuple[tuple[tuple[str, ...], str], ...] = ()
+    small_cache_signs: tuple[str, ...] = ()  # words which mean that a smaller batch may fit
     crash_signs: tuple[str, ...] = ()  # words which mean that the cause is only in its log
 
     conda_environment: Path = ROOT / "envs" / "cpu.yaml"

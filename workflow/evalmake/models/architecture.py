@@ -1,41 +1,72 @@
-"""Facts from a model's config.json, whose keys differ from one architecture to the next."""
+"""What a model's config.json means. transformers knows the values that the file leaves out."""
 
+import json
+import os
+import re
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from evalmake.errors import EvalmakeError
 from evalmake.models.files import read_json
+from evalmake.system.atomic import write_json
+from evalmake.system.digests import digest
 
 _CONTEXT = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "n_ctx")
+_ORIGINAL_CONTEXT = "original_max_position_embeddings"
+_ASKED_OF_TRANSFORMERS = (
+    *(*_CONTEXT, _ORIGINAL_CONTEXT, "rope_parameters", "is_encoder_decoder"),
+    *("vocab_size", "hidden_size", "num_hidden_layers", "layer_types", "layers_block_type"),
+    *("num_attention_heads", "num_key_value_heads"),
+)
 
 
 class Architecture:
+    """The facts about a model's text part. `options` are the engine's, from the config."""
+
     def __init__(self, folder: Path, options: dict[str, Any]) -> None:
-        config = read_json(folder / "config.json") | options.get("hf_overrides", {})
-        self.config: dict[str, Any] = config | (config.get("text_config") or {})
+        whole = read_json(folder / "config.json") | options.get("hf_overrides", {})
+        self._stated = whole | (whole.get("text_config") or {})
+        whole.pop("_name_or_path", None)
+        self.config: dict[str, Any] = _meaning(json.dumps(whole, sort_keys=True)) | self._stated
+        self.multimodal = bool({"vision_config", "audio_config"} & whole.keys())
         self._folder, self._asked = folder, options.get("max_model_len")
         self._rope = self.config.get("rope_scaling") or self.config.get("rope_parameters") or {}
         self._scaling = self._rope.get("rope_type") or self._rope.get("type") or "default"
 
     def number(self, *names: str) -> int:
         """Return the value of the first of these keys that holds a whole number, or 0."""
-        return next((v for name in names if isinstance(v := self.config.get(name), int)), 0)
+        return _first_number(self._stated, names) or _first_number(self.config, names)
 
-    @property
-    def context(self) -> int:
-        own = self.number(*_CONTEXT)
-        if not (own or self._asked):
+    def context(self, fixes_rope_at_start: bool) -> int:
+        """Return the most tokens in a prompt and its answer.
+
+        An engine that fixes LongRoPE's factors as it starts gets the short context, unless
+        `max_model_len` asks for more: the long factors would worsen every short prompt.
+        """
+        stated = _first_number(self._stated, _CONTEXT)
+        if self._asked:
+            stretches = not stated or self._scaling != "default"
+            return int(self._asked if stretches else min(self._asked, stated))
+        if not (own := self.number(*_CONTEXT)):
             raise EvalmakeError(
                 f"{self._folder}/config.json gives no context length. Set `options.max_model_len`"
             )
-        stretches = not own or self._scaling != "default"
-        return int(self._asked if self._asked and stretches else min(self._asked or own, own))
+        return min(own, self.short_rope_context or own) if fixes_rope_at_start else own
 
     @property
-    def long_rope(self) -> bool:
-        """Return whether the context is so long that LongRoPE uses its other embeddings."""
-        original = (self.config | self._rope).get("original_max_position_embeddings", 0)
-        return self._scaling in ("longrope", "su") and self.context > original
+    def short_rope_context(self) -> int:
+        """Return the length beyond which LongRoPE uses its other factors, or 0 without LongRoPE."""
+        if self._scaling not in ("longrope", "su"):
+            return 0
+        return int((self.config | self._rope).get(_ORIGINAL_CONTEXT, 0))
+
+    @property
+    def recurrent(self) -> bool:
+        """Return whether some layers keep a state for each sequence, as Mamba's do."""
+        return bool(re.search("mamba|linear_att|ssm", json.dumps(self.config)))
 
     def dtype(self, asked: str, default: str) -> str:
         """Resolve `auto`: to the checkpoint's own dtype if that has 16 bits, else the default."""
@@ -61,3 +92,33 @@ class Architecture:
                 f"its code is in another repository ({foreign[0]}), where it cannot be pinned. "
                 "Copy that code into the model's folder, and name it there in `auto_map`"
             )
+
+
+def _first_number(config: dict[str, Any], names: tuple[str, ...]) -> int:
+    return next((value for name in names if isinstance(value := config.get(name), int)), 0)
+
+
+@cache
+def _meaning(config: str) -> dict[str, Any]:
+    """Return what transformers makes of a config. That is saved, since its import is slow."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    name = digest(config, version("transformers"), _ASKED_OF_TRANSFORMERS)
+    saved = home / "evalmake" / "configs" / f"{name}.json"
+    with suppress(OSError, EvalmakeError):
+        return read_json(saved)
+    found = _ask_transformers(json.loads(config))
+    with suppress(OSError):
+        if found:
+            write_json(saved, found)
+    return found
+
+
+def _ask_transformers(config: dict[str, Any]) -> dict[str, Any]:
+    from transformers import CONFIG_MAPPING
+
+    try:
+        text = CONFIG_MAPPING[config["model_type"]].from_dict(config).get_text_config()
+        values = {name: getattr(text, name, None) for name in _ASKED_OF_TRANSFORMERS}
+    except Exception:  # A model with code of its own, or one that only its engine knows.
+        return {}
+    return {name: value for name, value in values.items() if value is not None}

@@ -20,16 +20,18 @@ def fetch_model(repo: str, commit: str, with_weights: bool) -> Path:
 
     def download(patterns: list[str]) -> Path:
         try:
+            ignored = None if any("/" in pattern for pattern in patterns) else ["*/*"]
             return Path(
                 snapshot_download(
-                    repo, revision=commit, allow_patterns=patterns, ignore_patterns=["*/*"]
+                    repo, revision=commit, allow_patterns=patterns, ignore_patterns=ignored
                 )
             )
         except Exception as error:
             raise EvalmakeError(f"{repo} cannot be fetched from the Hub: {error}") from None
 
     folder = download(_SMALL)
-    for patterns in _WEIGHTS if with_weights else ():
+    indexed = files.indexed_names(folder / "model.safetensors.index.json")
+    for patterns in filter(None, [indexed, *_WEIGHTS] if with_weights else []):
         download(patterns)
         if files.matching(folder, *patterns):
             break

@@ -8,6 +8,7 @@ from typing import Any
 
 from evalmake.errors import EvalmakeError
 from evalmake.models.tensors import read_header
+from evalmake.models.trainers import check_not_sharded
 
 ADAPTER_CONFIG = "adapter_config.json"
 VOCABULARIES = ("tokenizer.json", "tekken.json", "vocab.*", "merges.txt", "*.model", "*.tiktoken")
@@ -43,7 +44,10 @@ def has_tokenizer(folder: Path) -> bool:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """Return every file that an engine might take tensors from. Both prefer safetensors."""
+    """Return every file that an engine might take tensors from. Both prefer safetensors.
+
+    An index says which files those are. Mistral's `consolidated*` files repeat the same weights.
+    """
     if is_adapter(folder):
         return matching(folder, "adapter_model.safetensors") or matching(
             folder, "adapter_model.bin"
@@ -51,8 +55,24 @@ def weight_files(folder: Path) -> list[Path]:
     ignored = set(matching(folder, *_TRAINING_STATE))
     for pattern in ("*.safetensors", "pytorch_model*.bin", "*.bin", "*.pt"):
         if found := [path for path in matching(folder, pattern) if path not in ignored]:
-            return found
+            single = "model.safetensors" if pattern == "*.safetensors" else "pytorch_model.bin"
+            if named := indexed_names(folder / f"{single}.index.json"):
+                # transformers would take a single file in preference to the index.
+                return [folder / n for n in sorted({*named, single}) if (folder / n).is_file()]
+            return [path for path in found if not is_mistral_format(path)] or found
     return []
+
+
+def indexed_names(index: Path) -> list[str]:
+    """Return the files that an index names. There are none if it is absent or damaged."""
+    try:
+        return sorted(set(read_json(index).get("weight_map", {}).values()))
+    except EvalmakeError:
+        return []
+
+
+def is_mistral_format(weights: Path) -> bool:
+    return weights.name.startswith("consolidated")
 
 
 def weight_index(folder: Path) -> list[Path]:
@@ -75,6 +95,7 @@ def counted_files(folder: Path) -> list[Path]:
 
 def check_whole(folder: Path) -> None:
     """Raise, saying what is lacking, if a checkpoint is damaged or still being written."""
+    check_not_sharded(folder)
     read_json(folder / (ADAPTER_CONFIG if is_adapter(folder) else "config.json"))
     weights = weight_files(folder)
     if not weights:

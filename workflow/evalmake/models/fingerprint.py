@@ -9,6 +9,7 @@ from evalmake.config.models import Weights
 from evalmake.engines.registry import advise_engine, counted_options, engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models import files
+from evalmake.models.adapter import Adapter
 from evalmake.models.architecture import Architecture
 from evalmake.models.contents import Folders, content_parts, prompting_digest
 from evalmake.models.gpus import choose_gpus, loaded_bytes
@@ -54,21 +55,30 @@ def fingerprint(
         advice = advise_engine(lambda other: other.runs_encoder_decoders)
         raise EvalmakeError(f"it is an encoder-decoder model. {advice}")
     dtype = architecture.dtype(model.dtype, declared.default_dtype)
-    rank = _lora_rank(Path(folders.adapter)) if folders.adapter else 0
+    context = architecture.context(declared.fixes_rope_at_start)
+    packed = bool(architecture.config.get("quantization_config"))
+    adapter = Adapter(Path(folders.adapter)) if folders.adapter else None
+    is_merged = bool(adapter and not adapter.is_plain and not declared.runs_peft)
+    if adapter and is_merged:
+        _check_mergeable(adapter, packed)
+    owns_base = is_merged or bool(adapter and adapter.changes_base)
     settings = {
         "engine": engine,
         "dtype": dtype,
         "quantization": model.quantization,
         "deterministic": deterministic,
         "options": counted_options(engine, model.options, deterministic),
-        "long_rope": declared.fixes_rope_at_start and architecture.long_rope,
+        "long_rope": declared.fixes_rope_at_start and 0 < architecture.short_rope_context < context,
+        # An engine's own LoRA would have ignored these, and stored other answers.
+        "merged_for": sorted(adapter.features) if adapter and is_merged else None,
     }
     contents = content_parts(folders, model.trust_remote_code, given)
     stored = [] if given else files.weight_files(weights)
     shapes = read_shapes(stored)
     parameters = sum(map(math.prod, shapes.values())) if shapes else architecture.rough_parameters
     stored_bytes = sum(path.stat().st_size for path in stored) or 2 * parameters
-    packed = bool(architecture.config.get("quantization_config"))
+    vocabulary = architecture.number("vocab_size")
+    layout = [shapes, adapter.shapes] if adapter and owns_base else shapes
     size = loaded_bytes(parameters, stored_bytes, dtype, packed)
     generation = _generation_config(folders)
     eos = generation.get("eos_token_id", architecture.config.get("eos_token_id"))
@@ -85,28 +95,35 @@ def fingerprint(
         encoder_decoder=encoder_decoder,
         gpus=choose_gpus(model.gpus, architecture, engine, size, gpu_memory_gb),
         options=model.options,
-        context=architecture.context,
-        vocabulary=architecture.number("vocab_size"),
+        context=context,
+        vocabulary=adapter.vocabulary(vocabulary) if adapter else vocabulary,
         eos_ids=[id_ for id_ in (eos if isinstance(eos, list) else [eos]) if id_ is not None],
         model_defaults={name: generation[name] for name in _SAMPLING if name in generation},
         prompting=prompting_digest(Path(folders.tokenizer)),
         parameters=parameters,
         weight_bytes=stored_bytes,
-        tensors=digest(shapes) if shapes and not (packed or model.quantization) else None,
-        lora_rank=rank,
+        tensors=digest(layout) if shapes and not (packed or model.quantization) else None,
+        lora_rank=adapter.rank if adapter and not owns_base else 0,
+        adapter_owns_base=owns_base,
+        multimodal=architecture.multimodal,
+        recurrent=architecture.recurrent,
+        short_rope_context=architecture.short_rope_context,
     )
     resolved.check_unchanged(signature)
     return resolved
 
 
-def _lora_rank(adapter: Path) -> int:
-    config = files.read_json(adapter / files.ADAPTER_CONFIG)
-    if config.get("peft_type") != "LORA" or "r" not in config:
+def _check_mergeable(adapter: Adapter, is_quantized: bool) -> None:
+    """Raise unless an adapter that the engine cannot apply can be merged into its base."""
+    obstacles = {
+        "its base is quantized": is_quantized,
+        "it has `layer_replication`": "layer_replication" in adapter.features,
+    }
+    for obstacle in filter(obstacles.get, obstacles):
         raise EvalmakeError(
-            f"{adapter} is a {config.get('peft_type')} adapter, and only LoRA is supported. "
-            "Merge it into its base"
+            f"this engine cannot apply its adapter, and that cannot be merged, since {obstacle}. "
+            + advise_engine(lambda other: other.runs_peft)
         )
-    return int(max([config["r"], *(config.get("rank_pattern") or {}).values()]))
 
 
 def _generation_config(folders: Folders) -> dict[str, Any]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalmake.config.models import Model
-from evalmake.data.pins import Pins
+from evalmake.data.pins import Pins, is_pattern
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.models import files
+from evalmake.models.trainers import check_not_sharded, model_folder, run_folder
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _WILDCARD = re.compile(r"[*?\[]")
@@ -50,35 +51,45 @@ def expand_sweep(name: str, path: str, notice: Callable[[str], None]) -> dict[st
     first = next(i for i, part in enumerate(Path(path).parts) if _WILDCARD.search(part))
     last = max(i for i, part in enumerate(Path(path).parts) if _WILDCARD.search(part))
     found: dict[str, str] = {}
-    for folder in sorted(map(Path, glob.glob(path)), key=_step_order):  # noqa: PTH207
+    why = ""
+    for folder in sorted(map(Path, glob.glob(path)), key=step_order):  # noqa: PTH207
         if folder.is_file():
             continue
-        label = re.sub(r"[^\w .+=,()-]", "_", "-".join(folder.parts[first : last + 1]))
+        label = label_of("-".join(folder.parts[first : last + 1]))
         try:
-            files.check_whole(folder)
+            files.check_whole(model_folder(folder))
         except (EvalmakeError, OSError) as error:
+            why = f": {error}"
             notice(f"{name}@{label} is skipped, since it is half-written or damaged: {error}")
             continue
         if found.setdefault(f"{name}@{label}", str(folder)) != str(folder):
             raise EvalmakeError(f"two folders that {path} matches would be called {name}@{label}")
     if not found:
-        raise EvalmakeError(f"no whole checkpoint matches {path}")
+        raise EvalmakeError(f"no whole checkpoint matches {path}{why}")
     return found
 
 
-def _step_order(folder: Path) -> list[str | int]:
+def label_of(checkpoint: str) -> str:
+    """Return what follows the @ in a checkpoint's name, which must suit a file too."""
+    return re.sub(r"[^\w .+=,()-]", "_", checkpoint)
+
+
+def step_order(folder: Path | str) -> list[str | int]:
     parts = re.split(r"([0-9]+)", str(folder))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def locate(model: Model, path: str, models: Mapping[str, Model], pins: Pins) -> Located:
     """Find one checkpoint's weights, adapter and tokenizer. `base` may name one of `models`."""
-    own = _place(path, model.revision, pins)
+    own = _place(path, _one_revision(model), pins)
     if own.commit:
-        pin = pins.get("model", path, model.revision)
+        pin = pins.get("model", path, _one_revision(model))
         named, revision = pin.base, pin.base_revision
         is_adapter, lacks_tokenizer = bool(named), bool(model.base)
     else:
+        path = own.path
+        if not model.dummy_weights:
+            check_not_sharded(Path(path))
         is_adapter, lacks_tokenizer = (
             files.is_adapter(Path(path)),
             not files.has_tokenizer(Path(path)),
@@ -90,7 +101,10 @@ def locate(model: Model, path: str, models: Mapping[str, Model], pins: Pins) -> 
         revision = config.get("revision") if is_adapter else None
     if model.base:
         other = models.get(model.base)
-        named, revision = (other.path, other.revision) if other else (model.base, None)
+        named, revision = (other.path, _one_revision(other)) if other else (model.base, None)
+
+    if lacks_tokenizer and not (is_adapter or named) and (run := run_folder(Path(path))):
+        named = str(run) if files.has_tokenizer(run) else None
 
     base = None
     if is_adapter or (lacks_tokenizer and not model.tokenizer):
@@ -112,10 +126,17 @@ def locate(model: Model, path: str, models: Mapping[str, Model], pins: Pins) -> 
     return Located(own, None, tokenizers)
 
 
+def _one_revision(model: Model) -> str | None:
+    if isinstance(model.revision, list) or is_pattern(model.revision or ""):
+        raise EvalmakeError(f"one checkpoint of {model.path} is needed here. Name one `revision`")
+    return model.revision
+
+
 def _place(path: str, revision: str | None, pins: Pins, with_weights: bool = True) -> Place:
     folder = Path(path)
     if folder.is_dir():
-        return Place(path)
+        inner = model_folder(folder)
+        return Place(path if inner == folder else str(inner))
     if folder.is_file():
         raise EvalmakeError(f"{path} is a file. Name the folder that holds config.json")
     near = [p.name for p in folder.parent.glob("[!.]*") if p.is_dir()] if "/" in path else []

@@ -38,7 +38,11 @@ class ResolvedModel:
     parameters: int = 0
     weight_bytes: int = 0
     tensors: str | None = None  # a digest of names and shapes, if weights can be swapped in place
-    lora_rank: int = 0
+    lora_rank: int = 0  # of an adapter that shares its base with others
+    adapter_owns_base: bool = False  # its adapter changes the base, or is merged into it
+    multimodal: bool = False
+    recurrent: bool = False  # some of its layers keep a state for each sequence
+    short_rope_context: int = 0  # the length beyond which LongRoPE uses its other factors
 
     @property
     def served(self) -> bool:
@@ -47,6 +51,11 @@ class ResolvedModel:
     @property
     def identity(self) -> str:
         return digest(self.parts)
+
+    @property
+    def loaded_weights(self) -> tuple[str | None, str | None]:
+        """Return digests of what an engine loads for it, equal for adapters that share a base."""
+        return self.parts.get("weights"), self.parts["adapter"] if self.adapter_owns_base else None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

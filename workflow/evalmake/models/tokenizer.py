@@ -5,15 +5,16 @@ from typing import Any
 
 from evalmake.errors import EvalmakeError
 from evalmake.models.contents import prompting_digest
-from evalmake.models.resolved import ResolvedModel
+from evalmake.models.resolved import FilesChanged, ResolvedModel
 
 
 def load_tokenizer(model: ResolvedModel) -> Any:
     from transformers import AutoTokenizer
 
     try:
+        # Otherwise a `tekken.json` gives another class whenever mistral-common is installed.
         tokenizer = AutoTokenizer.from_pretrained(
-            model.folders.tokenizer, trust_remote_code=model.trust_remote_code
+            model.folders.tokenizer, trust_remote_code=model.trust_remote_code, mistral_format=False
         )
     except Exception as error:
         raise EvalmakeError(
@@ -21,5 +22,5 @@ def load_tokenizer(model: ResolvedModel) -> Any:
         ) from None
     model.verify()
     if prompting_digest(Path(model.folders.tokenizer)) != model.prompting:
-        raise EvalmakeError("its tokenizer's files changed while they were being read. Run again")
+        raise FilesChanged("its tokenizer's files changed while they were being read. Run again")
     return tokenizer

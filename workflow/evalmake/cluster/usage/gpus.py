@@ -6,7 +6,7 @@ from typing import Any
 
 import pynvml
 
-from evalmake.system.devices import visible_gpus
+from evalmake.system.devices import gpu_handle, visible_gpus
 
 
 class Gpus:
@@ -17,7 +17,7 @@ class Gpus:
         if names := visible_gpus()[:count] if count else []:
             with suppress(pynvml.NVMLError):
                 pynvml.nvmlInit()
-                self._handles = [_handle(name) for name in names]
+                self._handles = [gpu_handle(name) for name in names]
 
     def read(self) -> dict[str, Any]:
         """Return the GPUs' name, load, memory and energy.
@@ -42,14 +42,3 @@ class Gpus:
             return [ask(handle) for handle in self._handles]
         except pynvml.NVMLError:
             return []
-
-
-def _handle(name: str) -> Any:
-    if name.isdigit():
-        return pynvml.nvmlDeviceGetHandleByIndex(int(name))
-    if name.startswith("GPU-"):  # CUDA takes the start of a UUID too.
-        for number in range(pynvml.nvmlDeviceGetCount()):
-            handle = pynvml.nvmlDeviceGetHandleByIndex(number)
-            if pynvml.nvmlDeviceGetUUID(handle).startswith(name):
-                return handle
-    return pynvml.nvmlDeviceGetHandleByUUID(name)

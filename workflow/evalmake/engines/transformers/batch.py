@@ -24,6 +24,9 @@ class Batch:
         self._accepts = signature(network.forward).parameters
         self._cache_name = next((name for name in _CACHE_NAMES if name in self._accepts), "")
         self._cache: Any = None
+        rope = getattr(network.config.get_text_config(), "rope_parameters", None) or {}
+        is_long = rope.get("rope_type") == "longrope"
+        self._short_rope = rope["original_max_position_embeddings"] if is_long else -1
         self._ids = self._mask = torch.zeros((1, 0), dtype=torch.long, device=self._device)
         self.logits = self.start(prompts)
 
@@ -47,6 +50,8 @@ class Batch:
 
     def feed(self, ids: Any, mask: Any = None, keep: int = 1) -> Any:
         """Append columns, and return the logits after the last `keep` of them."""
+        if self._ids.shape[1] <= self._short_rope < self._ids.shape[1] + ids.shape[1]:
+            self._cache = None  # Its keys were rotated by LongRoPE's factors for short texts.
         self._ids = torch.cat([self._ids, ids], dim=1)
         self._mask = torch.cat([self._mask, torch.ones_like(ids) if mask is None else mask], dim=1)
         # A network with no cache that we know of reads everything again: slow, but right.

@@ -40,6 +40,7 @@ ENGINE = EngineInfo(
     ),
     spare_positions=-1,  # It need not even read a likelihood's last token.
     runs_encoder_decoders=True,
+    runs_peft=True,
     license="Apache-2.0",
     citation=_CITATION,
 )

@@ -39,7 +39,7 @@ class TransformersEngine:
         self.swap_weights(model)
         on_gpu = device.startswith("cuda")
         self._share = model.options.get("enable_prefix_caching", True)
-        self._alone = model.deterministic
+        self._alone, self._short_rope = model.deterministic, model.short_rope_context
         self._rows = model.options.get("batch_size", 256 if on_gpu else 32)
         self._tokens = model.options.get("max_batch_tokens", 131_072 if on_gpu else 32_768)
         self.made_by = {
@@ -77,12 +77,17 @@ class TransformersEngine:
     def _take_batch(self, waiting: deque[Group]) -> list[Group]:
         batch = [waiting.popleft()]
         rows, width = _rows(batch[0]), _width(batch[0])
-        while waiting and not self._alone:
+        while waiting and not (self._goes_alone(batch[0]) or self._goes_alone(waiting[0])):
             rows, width = rows + _rows(waiting[0]), max(width, _width(waiting[0]))
             if rows > self._rows or rows * width > self._tokens:
                 break
             batch.append(waiting.popleft())
         return batch
+
+    def _goes_alone(self, group: Group) -> bool:
+        """Return whether a group needs its own batch. LongRoPE follows a batch's longest row."""
+        longest = max(len(request.tokens) + request.decoding.max_tokens for request in group)
+        return self._alone or 0 < self._short_rope < longest
 
     def _attempt(self, batch: list[Group]) -> Iterator[Event]:
         """Answer a batch. After an error, retry it in halves, so one bad request fails alone."""

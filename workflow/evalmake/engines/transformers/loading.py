@@ -4,12 +4,13 @@ import os
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
+import transformers
 
 from evalmake.engines.adapters import check_matched
 from evalmake.engines.registry import harmless_options
 from evalmake.engines.transformers.declaration import PLACEMENT_OPTIONS
 from evalmake.errors import EvalmakeError, some
+from evalmake.models.adapter import in_text_model, token_rows
 from evalmake.models.resolved import ResolvedModel
 
 
@@ -25,17 +26,20 @@ def make_repeatable(device: str) -> None:
         torch.set_num_threads(1)
 
 
-def load_weights(model: ResolvedModel) -> Any:
+def load_weights(model: ResolvedModel, whole: bool = False) -> Any:
+    """Return the network. With `whole`, a multimodal one keeps the parts that text does not use."""
     folder, device = model.folders.weights, device_of(model)
     # The other harmless options are vLLM's, and one config should run on both engines.
     ignored = set(harmless_options(model.engine)).difference(PLACEMENT_OPTIONS)
     options = {key: value for key, value in model.options.items() if key not in ignored}
     options |= options.pop("hf_overrides", {})
     options |= {"dtype": getattr(torch, model.dtype), "trust_remote_code": model.trust_remote_code}
-    loader = AutoModelForSeq2SeqLM if model.encoder_decoder else AutoModelForCausalLM
+    config = transformers.AutoConfig.from_pretrained(
+        folder, trust_remote_code=model.trust_remote_code
+    )
+    loader = _auto_class(model, config, whole)
     if model.dummy_weights:
         torch.manual_seed(0)
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=model.trust_remote_code)
         options = {key: value for key, value in options.items() if key not in PLACEMENT_OPTIONS}
         return loader.from_config(config, **options).to(device).eval()
     if "max_memory" in options:  # YAML's keys come as text, where a GPU is named by a number.
@@ -48,11 +52,24 @@ def load_weights(model: ResolvedModel) -> Any:
         network, found = loader.from_pretrained(folder, output_loading_info=True, **options)
     except TypeError as error:
         raise EvalmakeError(f"transformers does not take one of its `options`: {error}") from None
-    if found["missing_keys"]:
-        missing = some(sorted(found["missing_keys"]), 3)
+    if lacking := in_text_model(found["missing_keys"]):
+        missing = some(sorted(lacking), 3)
         raise EvalmakeError(f"{folder} lacks tensors, which would be left random: {missing}")
     _detach_from_files(network)
     return network.eval()
+
+
+def _auto_class(model: ResolvedModel, config: Any, whole: bool) -> Any:
+    """Return the class that loads a model. Some multimodal ones have no class for text alone."""
+    if model.encoder_decoder:
+        return transformers.AutoModelForSeq2SeqLM
+    kind = type(config)
+    needs_wrapper = (
+        whole and model.multimodal
+    ) or kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if needs_wrapper and kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
 
 
 def _detach_from_files(network: Any) -> None:
@@ -73,28 +90,47 @@ class Adapters:
 
     def add(self, folder: str, keep: int) -> None:
         """Load an adapter, keeping only the `keep` newest."""
-        from peft import PeftConfig, PeftModel
+        from peft import PeftConfig, PeftModel, load_peft_weights
 
         self._loads += 1
         name = f"adapter{self._loads}x"
         try:
             config = PeftConfig.from_pretrained(folder)
+            shapes = {k: list(v.shape) for k, v in load_peft_weights(folder, "cpu").items()}
+            if rows := token_rows(shapes):  # It may have been trained with added tokens.
+                self._network.resize_token_embeddings(rows, mean_resizing=False)
             if self._peft is None:
                 self._peft = PeftModel(self._network, config, name)
             else:
                 self._peft.add_adapter(name, config)
-            found = self._peft.load_adapter(folder, name)
+            found = self._peft.load_adapter(folder, name, key_mapping=self._renaming())
         except Exception as error:
             raise EvalmakeError(f"the adapter in {folder} does not fit its base: {error}") from None
         finally:
             self._network.eval()
         check_matched(folder, found.unexpected_keys)
-        if found.missing_keys:
-            raise EvalmakeError(f"the adapter in {folder} lacks {some(found.missing_keys, 3)}")
+        if lacking := in_text_model(found.missing_keys):
+            raise EvalmakeError(f"the adapter in {folder} lacks {some(lacking, 3)}")
         self._names[folder] = name
         self.activate(folder)
         for old in list(self._names)[:-keep]:
             self._peft.delete_adapter(self._names.pop(old))
+
+    def merged(self) -> Any:
+        """Return the network with the active adapter added into its weights."""
+        network = self._peft.merge_and_unload(safe_merge=True)
+        inputs, outputs = network.get_input_embeddings(), network.get_output_embeddings()
+        if not torch.equal(inputs.weight, outputs.weight):  # Training has untied them.
+            network.config.tie_word_embeddings = False
+            network.config.get_text_config().tie_word_embeddings = False
+        return network
+
+    def _renaming(self) -> dict[str, str]:
+        """Fit the names in an adapter for a multimodal model to its text part, or the reverse."""
+        if hasattr(self._network.base_model, "language_model"):
+            old_names = getattr(self._network, "_checkpoint_conversion_mapping", None) or {}
+            return {r"^model\.layers\.": "model.language_model.layers.", **old_names}
+        return {r"^model\.language_model\.": "model."}
 
     def activate(self, folder: str | None) -> None:
         if self._peft is None:

@@ -1,13 +1,13 @@
 """How vLLM is started for a workload. A user's `options` win over all of it."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from evalmake.engines.interface import MAX_ADAPTERS, Workload
 from evalmake.engines.vllm.compile_cache import choose_compile_cache
 from evalmake.errors import EvalmakeError
+from evalmake.models import files
 from evalmake.models.resolved import ResolvedModel
 
 MAX_TOKEN_IDS = 128  # in one `logprob_token_ids`
@@ -19,6 +19,10 @@ _GRAPHS_ABOVE_S = 3
 _GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
+_IDLE_GPU_SHARE = 0.98  # of its memory that is free
+# For each step of `Savings`: the most sequences and tokens in a batch.
+_SMALLER_BATCHES = {1: (256, 2048), 2: (32, 512)}
+_HEADROOM_STEP = 0.07
 
 
 def set_environment(model: ResolvedModel) -> None:
@@ -38,8 +42,13 @@ def choose_processes(workload: Workload, on_cpu: bool) -> None:
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", str(int(two)))
 
 
-def engine_arguments(model: ResolvedModel, workload: Workload, gpu_bytes: int) -> dict[str, Any]:
-    """Return the arguments of `vllm.LLM`. `gpu_bytes` is the memory of one GPU, or 0 on a CPU."""
+def engine_arguments(
+    model: ResolvedModel, workload: Workload, gpu_bytes: int, free_share: float = 1.0
+) -> dict[str, Any]:
+    """Return the arguments of `vllm.LLM`.
+
+    `gpu_bytes` is the memory of one GPU, or 0 on a CPU. `free_share` is how much of that is free.
+    """
     on_cpu = not gpu_bytes
     arguments: dict[str, Any] = {
         "model": model.folders.weights,
@@ -48,23 +57,24 @@ def engine_arguments(model: ResolvedModel, workload: Workload, gpu_bytes: int) -
         "quantization": model.quantization,
         "trust_remote_code": model.trust_remote_code,
         "tensor_parallel_size": model.gpus,
-        "load_format": "dummy" if model.dummy_weights else "auto",
+        **_formats(model),
         "generation_config": "vllm",
         "worker_extension_cls": "evalmake.engines.vllm.worker.WorkerMixin",
         "use_tqdm_on_load": False,
         "seed": 0,
         "max_logprobs": max(workload.top_logprobs, MAX_TOKEN_IDS),
     }
+    if model.multimodal:  # Its other parts would take memory, and need their processors' files.
+        arguments["language_model_only"] = True
     if not on_cpu:
         batch = model.options.get("max_num_seqs") or _batch_size(model, workload, gpu_bytes)
         arguments["max_num_seqs"] = batch
     if not {"enforce_eager", "compilation_config"} & model.options.keys():
         arguments |= {"enforce_eager": True} if on_cpu else _compilation(model, workload, batch)
-    if workload.scores_spans and not on_cpu:
-        # Each scored position takes a whole vocabulary of logits, which vLLM does not budget for.
-        arguments |= {"max_num_batched_tokens": 4096, "gpu_memory_utilization": 0.8}
     if on_cpu:
         arguments["kv_cache_memory_bytes"] = 2 << 30  # It would take nearly all the RAM.
+    else:
+        arguments |= _memory(workload, batch, free_share)
     arguments |= model.options
     arguments["max_model_len"] = _context(model, workload)
     if workload.adapters:
@@ -75,19 +85,51 @@ def engine_arguments(model: ResolvedModel, workload: Workload, gpu_bytes: int) -
     return arguments
 
 
+def _formats(model: ResolvedModel) -> dict[str, str]:
+    """Name the files that were fingerprinted. vLLM would prefer Mistral's own, if it saw any."""
+    if model.dummy_weights:
+        return {"load_format": "dummy"}
+    folder = Path(model.folders.weights)
+    if any(map(files.is_mistral_format, files.weight_files(folder))):
+        return {}
+    has_own = files.matching(Path(model.folders.tokenizer), "tokenizer.json", "tokenizer.model")
+    return {
+        "load_format": "hf",
+        "config_format": "hf",
+        "tokenizer_mode": "hf" if has_own else "auto",
+    }
+
+
+def _memory(workload: Workload, batch: int, free_share: float) -> dict[str, Any]:
+    """Size the engine to the memory that is free. On an idle GPU, vLLM's defaults mostly do."""
+    savings, limits, share = workload.savings, dict[str, Any](), 0.9
+    if workload.scores_spans:
+        # Each scored position takes a whole vocabulary of logits, which vLLM does not budget for.
+        limits["max_num_batched_tokens"], share = 4096, 0.8
+    if savings.batch:
+        limits["max_num_batched_tokens"] = max(_SMALLER_BATCHES[savings.batch][1], batch)
+    is_idle = free_share > _IDLE_GPU_SHARE
+    if workload.scores_spans or savings.headroom or not is_idle:
+        share -= _HEADROOM_STEP * savings.headroom
+        limits["gpu_memory_utilization"] = round(share * (1 if is_idle else free_share), 3)
+    return limits
+
+
 def _batch_size(model: ResolvedModel, workload: Workload, gpu_bytes: int) -> int:
     """Return `max_num_seqs`. Each step costs CPU time, so short answers go in larger steps."""
-    most = model.options.get("max_num_batched_tokens", 2048)
-    if gpu_bytes < _LARGE_GPU_BYTES:
-        return int(min(256, most))
-    config = Path(model.folders.weights, "config.json")
+    wanted = 2048 if workload.longest <= _SHORT_TOKENS else 1024
     # A recurrent layer keeps a large state for every place in the batch, used or not.
-    is_recurrent = config.exists() and re.search("mamba|linear_att|ssm", config.read_text("utf-8"))
-    return int(min(2048 if workload.longest <= _SHORT_TOKENS and not is_recurrent else 1024, most))
+    if gpu_bytes < _LARGE_GPU_BYTES or model.recurrent:
+        wanted = 256
+    if steps := workload.savings.batch:
+        wanted = min(wanted // 2, _SMALLER_BATCHES[steps][0])
+    return int(min(wanted, model.options.get("max_num_batched_tokens", wanted)))
 
 
 def _compilation(model: ResolvedModel, workload: Workload, batch: int) -> dict[str, Any]:
     """Choose the quickest of eager, CUDA graphs alone and compiled. Each rounds differently."""
+    if workload.savings.batch == max(_SMALLER_BATCHES) and not model.deterministic:
+        return {"enforce_eager": True}  # Graphs take memory too.
     if workload.seconds > _COMPILE_ABOVE_S and not model.deterministic:
         return {}
     # The graphs are of decoding steps, and a likelihood has none.

@@ -4,8 +4,8 @@ To support a new release, run `make test-vllm` on a CPU and a GPU, and then wide
 vLLM is imported only inside functions, since its environment variables must be set first.
 """
 
-import logging
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.metadata import version
 from operator import attrgetter
@@ -103,17 +103,18 @@ class WorkerMixin:
     """Methods that vLLM adds to each of its workers, where `collective_rpc` can call them."""
 
     def evalmake_swap(self, folder: str) -> list[str]:
-        """Load other weights in place, and return vLLM's complaints of tensors that it missed."""
-        logger, handler = logging.getLogger("vllm"), _MissedTensors()
-        level = logger.level
-        logger.setLevel(min(logger.getEffectiveLevel(), logging.WARNING))
-        logger.addHandler(handler)
-        try:
-            _private(self, "reload_weights")(weights_path=folder)
-        finally:
-            logger.removeHandler(handler)
-            logger.setLevel(level)
-        return handler.messages
+        """Load other weights in place, and return the names of the tensors that got none.
+
+        Every weight is first made NaN, so that nothing of the checkpoint before can remain.
+        """
+        import torch
+
+        network = _private(self, "get_model")()
+        with torch.inference_mode():
+            for _, tensor in _weights(network):
+                tensor.fill_(math.nan)
+        _private(self, "reload_weights")(weights_path=folder)
+        return [name for name, tensor in _weights(network) if tensor.max().isnan()]
 
     def evalmake_leave_head_unadapted(self) -> None:
         """Drop the LoRA step on `lm_head`, which adds zero: weights for it are refused.
@@ -131,14 +132,10 @@ class WorkerMixin:
         return sorted(set(_private(adapter, "loras")) - set(_private(manager, "modules")))
 
 
-class _MissedTensors(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if "not loaded" in (message := record.getMessage()):
-            self.messages.append(message)
+def _weights(network: Any) -> Iterator[tuple[str, Any]]:
+    for name, parameter in network.named_parameters():
+        if parameter.is_floating_point() and parameter.numel() and not parameter.is_meta:
+            yield name, parameter.detach()
 
 
 def _adapter_manager(worker: Any) -> Any:

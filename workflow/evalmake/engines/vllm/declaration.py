@@ -11,13 +11,18 @@ _CITATION = r"""@inproceedings{kwon2023efficient,
   year = {2023}
 }"""
 _CRASH_SIGNS = ("enginedead", "engine core initialization failed", "worker proc", "workerproc")
+_SMALL_CACHE_SIGNS = ("kv cache", "cache blocks")
 _FAILURE_ADVICE = (
+    (
+        ("mamba cache",),
+        "its recurrent layers have no room for so many sequences. Lower `options.max_num_seqs`",
+    ),
     (
         ("free memory on device",),
         "the GPU is partly in use already. Free it, or lower `options.gpu_memory_utilization`",
     ),
     (
-        ("kv cache", "cache blocks"),
+        _SMALL_CACHE_SIGNS,
         "the weights leave too little GPU memory for the context. Raise `gpus`, or lower "
         "`options.max_model_len` or `sampling.max_tokens`",
     ),
@@ -76,6 +81,7 @@ ENGINE = EngineInfo(
     fixes_rope_at_start=True,
     sized_at_start=True,
     failure_advice=_FAILURE_ADVICE,
+    small_cache_signs=_SMALL_CACHE_SIGNS,
     crash_signs=_CRASH_SIGNS,
     conda_environment=ROOT / "envs" / "vllm.yaml",
     license="Apache-2.0",

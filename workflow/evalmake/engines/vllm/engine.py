@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from evalmake.engines.adapters import check_matched
-from evalmake.engines.interface import Workload
+from evalmake.engines.interface import SwapFailed, Workload
+from evalmake.engines.merging import weights_to_load
 from evalmake.engines.reaper import Reaper
 from evalmake.engines.stream import by_context, take_ready
 from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, set_environment
 from evalmake.engines.vllm.calls import Call
 from evalmake.errors import EvalmakeError, some, suggest
-from evalmake.models import files
 from evalmake.models.resolved import ResolvedModel
-from evalmake.models.tensors import read_shapes
+from evalmake.models.tokenizer import load_tokenizer
 from evalmake.store.requests import Event, Failure, Request
+from evalmake.system.devices import gpu_memory
 from evalmake.system.imports import hide_modules, reveal_modules
 from evalmake.system.versions import install_command
 
@@ -51,24 +52,26 @@ class VllmEngine:
         import vllm
         from vllm.platforms import current_platform
 
-        on_cpu = current_platform.is_cpu()
+        self._tokenizer, on_cpu = load_tokenizer(model), current_platform.is_cpu()
         known = {*vllm.EngineArgs.__dataclass_fields__, "hf_token"}
         for option in sorted(model.options.keys() - known - {"batch_size", "max_batch_tokens"}):
             raise EvalmakeError(f"vLLM has no option '{option}'. {suggest(option, known)}")
         gpu_bytes = 0 if on_cpu else current_platform.get_device_total_memory()
-        given = engine_arguments(model, workload, gpu_bytes)
+        free_share = min((gpu.free / gpu.total for gpu in gpu_memory(model.gpus)), default=1.0)
+        given = engine_arguments(model, workload, gpu_bytes, free_share)
         arguments = {name: value for name, value in given.items() if name in known}
         choose_processes(workload, on_cpu)
         with ExitStack() as stack:
             stack.callback(Reaper().reap)
-            self.llm = vllm.LLM(**arguments)
+            with weights_to_load(model) as folder:
+                self.llm = vllm.LLM(**arguments | {"model": folder})
             self._engine = self.llm.llm_engine
             # A lone worker shares no memory that it must clean up, so it is not waited for.
             stack.callback(compat.shut_down, self._engine, 0 if model.gpus == 1 else None)
             if arguments.get("enable_lora"):
                 self._engine.collective_rpc("evalmake_leave_head_unadapted")
             self._closers = stack.pop_all()
-        self._tokenizer = self._engine.get_tokenizer()
+        self._model = model
         self._adapters: dict[str | None, Any] = {None: None}
         self._numbers = count(1)
         self.made_by = {
@@ -79,26 +82,28 @@ class VllmEngine:
         }
 
     def swap_weights(self, model: ResolvedModel) -> None:
-        complaints = self._engine.collective_rpc("evalmake_swap", args=(model.folders.weights,))
-        if any(complaints):
-            raise EvalmakeError(
-                f"vLLM could not swap in all of its weights: {max(complaints)[0]:.300}"
-            )
+        if model.tensors != self._model.tensors:
+            raise SwapFailed("its tensors have other names or shapes than the checkpoint before")
+        with weights_to_load(model) as folder:
+            try:
+                missed = self._engine.collective_rpc("evalmake_swap", args=(folder,))
+            except Exception as error:
+                raise SwapFailed(f"vLLM could not swap in its weights: {error}") from error
+        if any(missed):
+            raise SwapFailed(f"vLLM did not swap in {some(max(missed), 3)}")
+        self._model = model
         for _ in range(50):  # A step of an aborted request may still be in flight.
             if self._engine.reset_prefix_cache():
                 return
             time.sleep(0.1)
-        raise EvalmakeError("vLLM could not forget the prefixes of the checkpoint before")
+        raise SwapFailed("vLLM could not forget the prefixes of the checkpoint before")
 
     def add_adapter(self, folder: str) -> None:
         from vllm.lora.request import LoRARequest
 
-        tensors = read_shapes(files.weight_files(Path(folder))) or {}
-        if skipped := [n for n in tensors if ".lora_" not in n or "embed" in n or "lm_head" in n]:
-            raise EvalmakeError(
-                f"the adapter in {folder} has weights that vLLM may skip: {some(skipped, 3)}. "
-                "Merge it into its base, or use `engine: transformers`"
-            )
+        if self._model.adapter_owns_base:  # It is in the weights already.
+            self._adapters[folder] = None
+            return
         number = next(self._numbers)
         adapter = LoRARequest(f"adapter-{number}", number, str(Path(folder).absolute()))
         try:

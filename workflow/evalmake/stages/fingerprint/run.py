@@ -10,10 +10,12 @@ from evalmake.models.locate import Located, Place
 from evalmake.models.served import describe_served
 from evalmake.stages.fingerprint.spec import Fingerprint, FingerprintSpec
 from evalmake.stages.workspace import Workspace
+from evalmake.system.imports import hide_modules
 
 
 def run(spec: FingerprintSpec, work: Workspace) -> Fingerprint:
     if spec.located:
+        hide_modules("torch", "sklearn", "scipy")  # transformers reads a config without them.
         folders, absent = _folders(spec, spec.located, work), None
         if spec.locked and spec.without_weights:
             absent = {k: v for k, v in spec.locked.items() if k in ("weights", "adapter")}

@@ -12,6 +12,7 @@ from evalmake.errors import EvalmakeError
 from evalmake.models.files import counted_files
 from evalmake.models.locate import Located, expand_sweep, locate
 from evalmake.models.resolved import ResolvedModel
+from evalmake.models.revisions import expand_revisions
 from evalmake.stages.fetch.spec import Downloaded, add_model_download
 from evalmake.stages.steps import Graph, Input, Stage
 from evalmake.system.file_hashes import signature
@@ -55,13 +56,17 @@ def add_fingerprints(
         spec = FingerprintSpec(_weights(model, model.path), _locked(experiment, name))
         return [graph.add(FINGERPRINT, (name,), spec)]
     try:
-        checkpoints = expand_sweep(name, model.path or "", skipped)
+        checkpoints = [
+            (checkpoint, one, path)
+            for called, one in expand_revisions(name, model, pins).items()
+            for checkpoint, path in expand_sweep(called, one.path or "", skipped).items()
+        ]
     except EvalmakeError as error:
         return [graph.add_failed(FINGERPRINT, (name,), str(error))]
     added = []
-    for checkpoint, path in checkpoints.items():
+    for checkpoint, one, path in checkpoints:
         try:
-            spec = _spec(graph, experiment, checkpoint, model, path, pins)
+            spec = _spec(graph, experiment, checkpoint, one, path, pins)
             added.append(graph.add(FINGERPRINT, (checkpoint,), spec))
         except (EvalmakeError, OSError) as error:
             added.append(graph.add_failed(FINGERPRINT, (checkpoint,), str(error)))

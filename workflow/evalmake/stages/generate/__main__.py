@@ -2,11 +2,14 @@
 
 import os
 import sys
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from evalmake.cluster.shards import Shard
-from evalmake.errors import EvalmakeError
-from evalmake.stages.generate.job import new_attempt, run_shard, start_afresh
+from evalmake.errors import EvalmakeError, some
+from evalmake.stages.generate.job import new_attempt, run_shard
+from evalmake.stages.generate.restarts import read_handover, start_afresh
 from evalmake.system.job_output import divert_to, restore
 from evalmake.system.terminal import say
 
@@ -17,23 +20,28 @@ def main(shard_file: Path, marker: Path, log: Path) -> int:
     Each attempt keeps the engine's output in its own log.
     """
     shard = Shard.read(shard_file)
-    attempt = new_attempt(shard_file, shard)
-    known = set(attempt.errors)
+    attempt, handover = new_attempt(shard_file, shard), read_handover()
+    attempt.errors, known = handover.errors, set(handover.errors)
     log.write_text(f"The engine's log is {attempt.log}\n")
     terminal = divert_to(attempt.log)
     try:
-        finished = run_shard(shard_file, shard, attempt, marker, terminal)
+        finished = run_shard(shard_file, shard, attempt, marker, terminal, handover)
     except (EvalmakeError, OSError) as error:
         restore(terminal)
         say(f"Error in generate: {error}")
         log.write_text(f"{error}\n")
         return 1
     restore(terminal)
+    failed: dict[str, list[str]] = defaultdict(list)
     for member in shard.members:
         if member.model.identity in attempt.errors.keys() - known:
-            say(f"Error in generate: {member.name}: {attempt.errors[member.model.identity]}")
+            failed[attempt.errors[member.model.identity]].append(member.name)
+    for message, names in failed.items():
+        say(f"Error in generate: {some(names, 3)}: {message}")
     if not finished:
-        start_afresh(marker)
+        if handover.why:
+            say(handover.why)
+        start_afresh(marker, replace(handover, why=""))
     return 0
 
 

@@ -1,6 +1,5 @@
 """The process that runs one shard. It sees no config, and needs no network."""
 
-import json
 import os
 import secrets
 import signal
@@ -8,7 +7,7 @@ import socket
 import sys
 import time
 from pathlib import Path
-from typing import NoReturn, TextIO
+from typing import TextIO
 
 from evalmake.cluster.attempts import Attempt
 from evalmake.cluster.local_gpus import take_gpus
@@ -16,18 +15,16 @@ from evalmake.cluster.requeue import Requeuer
 from evalmake.cluster.shards import Shard
 from evalmake.cluster.usage.meter import metering
 from evalmake.stages.generate.progress import Progress
+from evalmake.stages.generate.restarts import Handover
 from evalmake.stages.generate.shard_run import ShardRun
 from evalmake.system.atomic import write_json
 from evalmake.system.imports import arrow_without_pandas, collect_seldom
 from evalmake.system.layout import table_of
 from evalmake.system.processes import start_of
 
-_ERRORS_SO_FAR = "EVALMAKE_ERRORS_SO_FAR"
-
 
 def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
-    """Return a new attempt, with any errors from before `start_afresh` restarted the process."""
-    errors_file = os.environ.get(_ERRORS_SO_FAR)
+    """Return the record of an attempt that this process is beginning."""
     return Attempt(
         id=secrets.token_hex(6),
         plan=shard_file.parent.name,
@@ -42,12 +39,16 @@ def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
         job_id=os.environ.get("SLURM_JOB_ID"),
         weight_bytes=max(member.model.weight_bytes for member in shard.members),
         started=time.time(),
-        errors=json.loads(Path(errors_file).read_bytes())["errors"] if errors_file else {},
     )
 
 
 def run_shard(
-    shard_file: Path, shard: Shard, attempt: Attempt, marker: Path, terminal: TextIO
+    shard_file: Path,
+    shard: Shard,
+    attempt: Attempt,
+    marker: Path,
+    terminal: TextIO,
+    handover: Handover,
 ) -> bool:
     """Store what is missing, and write the marker. Return False if a new process must go on.
 
@@ -55,7 +56,7 @@ def run_shard(
     """
     set_up_gpu_process(shard.gpus)
     requeuer = Requeuer(lambda: attempt.requests > 0)
-    shard_run = ShardRun(shard, table_of(shard_file), attempt, requeuer.requeue_if_warned)
+    shard_run = ShardRun(shard, table_of(shard_file), attempt, handover, requeuer.requeue_if_warned)
     with Progress(attempt, terminal), metering(attempt):
         try:
             finished = shard_run.run()
@@ -64,8 +65,9 @@ def run_shard(
             if isinstance(error, SystemExit):
                 requeuer.requeue_if_preempted()
             raise
-        attempt.state = "failed" if attempt.errors else "finished"
-    write_json(marker if finished else _errors_file(marker), {"errors": attempt.errors})
+        attempt.state = "failed" if attempt.errors else "finished" if finished else "stopped"
+    if finished:
+        write_json(marker, {"errors": attempt.errors})
     return finished
 
 
@@ -77,16 +79,6 @@ def set_up_gpu_process(gpus: int) -> None:
     collect_seldom()
     arrow_without_pandas()
     take_gpus(gpus)
-
-
-def start_afresh(marker: Path) -> NoReturn:
-    """Restart this process, skipping the failed models. Nothing else frees a broken engine."""
-    os.environ[_ERRORS_SO_FAR] = str(_errors_file(marker))
-    os.execv(sys.executable, sys.orig_argv)
-
-
-def _errors_file(marker: Path) -> Path:
-    return marker.with_suffix(f".{os.getpid()}.errors")
 
 
 def _terminate(number: int, _: object) -> None:

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from evalmake.cluster.attempts import Attempt
 from evalmake.cluster.shards import Shard, ShardModel
-from evalmake.engines.failures import explain
-from evalmake.engines.interface import MAX_ADAPTERS, Engine, Workload
+from evalmake.engines.failures import explain, more_savings, will_repeat
+from evalmake.engines.interface import MAX_ADAPTERS, Engine, SwapFailed, Workload
 from evalmake.engines.loading import Loader
 from evalmake.engines.runner import Batch, Runner
 from evalmake.engines.stored import StoredResults
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import FilesChanged
 from evalmake.stages.generate.read_ahead import read_ahead
+from evalmake.stages.generate.restarts import Handover
+from evalmake.stages.generate.savings import SavedSavings
 from evalmake.stages.generate.work import MissingRequests
 from evalmake.store.folder import Store, StoreError
 from evalmake.store.requests import Failure, Generation, Result
@@ -28,26 +30,36 @@ _READ_AT_ONCE = 64  # requests that are made into Python objects before the engi
 class ShardRun:
     """Generates what a shard lacks. A model's error goes to `attempt.errors`, and the rest go on.
 
-    `tick` is called between the engine's steps. It may raise to stop the work.
+    `handover` is kept up to date for a next process. `tick` is called
+    between the engine's steps. It may raise to stop the work.
     """
 
-    def __init__(self, shard: Shard, table: Path, attempt: Attempt, tick: Callable[[], None]):
+    def __init__(
+        self,
+        shard: Shard,
+        table: Path,
+        attempt: Attempt,
+        handover: Handover,
+        tick: Callable[[], None],
+    ) -> None:
         self._shard, self._attempt, self._tick = shard, attempt, tick
         self._missing = MissingRequests(shard, table)
-        self._members = [m for m in shard.members if self._missing.count(m) and not self._failed(m)]
+        self._handover, self._saved = handover, SavedSavings(shard)
+        self._savings = handover.savings or self._saved.read()
+        self._members = [m for m in shard.members if self._missing.count(m) and self._is_left(m)]
         attempt.planned = sum(map(self._missing.count, self._members))
         attempt.planned_cost = sum(map(self._missing.cost, self._members))
         self._loader = Loader(self._workload())
 
     def run(self) -> bool:
         """Return False if the engine broke with work left, which then needs a new process."""
-        by_weights = groupby(self._members, key=lambda member: member.model.parts.get("weights"))
+        by_weights = groupby(self._members, key=lambda member: member.model.loaded_weights)
         checkpoints = [list(members) for _, members in by_weights]
         with closing(self._loader):
             for number, members in enumerate(checkpoints):
                 following = checkpoints[number + 1 : number + 2]
                 if not self._serve(members, following[0][0] if following else None):
-                    return all(map(self._failed, self._members[self._members.index(members[0]) :]))
+                    return not any(map(self._is_left, self._members))
         return True
 
     def _serve(self, members: list[ShardModel], following: ShardModel | None) -> bool:
@@ -64,14 +76,30 @@ class ShardRun:
                     ready = [member for member in affected if self._load_adapter(member)]
                 with self._timing("generate_s"):
                     self._generate(engine, ready)
+                self._handover.done += [member.name for member in ready]
+            if self._handover.savings:
+                self._saved.write(self._savings)
         except StoreError:
             raise
         except Exception as error:
             traceback.print_exc()
-            for member in affected:
-                self._fail(member, error)
+            self._recover(affected, error)
             return False
         return True
+
+    def _recover(self, affected: list[ShardModel], error: Exception) -> None:
+        """Have the next process try these models again if that can help, or else fail them."""
+        name, model, log = affected[0].name, affected[0].model, self._attempt.log
+        if isinstance(error, SwapFailed):
+            self._handover.why = f"{name} gets a new engine, since {error!s:.200}"
+        elif savings := more_savings(error, model.engine, log, self._savings):
+            self._handover.savings = savings
+            self._handover.why = f"{name} ran out of memory, and starts again with smaller batches"
+        else:
+            if not self._loader.engine and will_repeat(error, model, log):
+                affected = list(filter(self._is_left, self._members))
+            for member in affected:
+                self._fail(member, error)
 
     def _load_weights(self, members: list[ShardModel]) -> Engine | None:
         """Load the weights that these models share, from the first whose files are intact."""
@@ -138,6 +166,7 @@ class ShardRun:
             self._shard.scores_spans,
             self._shard.top_logprobs,
             self._shard.generates,
+            self._savings,
         )
 
     def _fail(self, member: ShardModel, error: Exception) -> None:
@@ -146,6 +175,9 @@ class ShardRun:
 
     def _failed(self, member: ShardModel) -> bool:
         return member.model.identity in self._attempt.errors
+
+    def _is_left(self, member: ShardModel) -> bool:
+        return not (self._failed(member) or member.name in self._handover.done)
 
     @contextmanager
     def _timing(self, clock: str) -> Iterator[None]:

@@ -9,8 +9,8 @@ from evalmake.system.digests import digest
 
 
 def base_of(model: ResolvedModel) -> str:
-    """Return a digest that a model shares with all of its adapters."""
-    return digest(_engine(model), model.parts.get("weights"))
+    """Return a digest that a model shares with the adapters that leave its weights as they are."""
+    return digest(_engine(model), *filter(None, model.loaded_weights))
 
 
 def _engine(model: ResolvedModel) -> str:
