@@ -7,6 +7,9 @@ are uneven, and differ both in difficulty and in which model they favour.
 
 In the sparse cases most items are never solved, as on AIME. An item's chance follows a Beta
 distribution, and the second model has half the first one's chance on each item.
+
+An average has three tasks, of which the first has the stated number of items and the others two
+and four times as many. Tasks that share their items all have the stated number.
 """
 
 import sys
@@ -16,8 +19,10 @@ from scipy import stats
 from scipy.special import comb, ndtr
 
 from evalmake.stats import measures
+from evalmake.stats.averages import Average, compare_averages, estimate_average
 from evalmake.stats.intervals import estimate
 from evalmake.stats.paired import compare
+from evalmake.stats.sharing import find_sharing
 
 SIZES = (30, 200, 1000)
 SKILLS = (0.6, 0.3)
@@ -115,6 +120,43 @@ def sparse_coverage(case, n, trials):
     return hits / trials
 
 
+# Each task's skill, whether the tasks share their items, and the number of seeds.
+AVERAGES = {
+    "average": ((0.6, 0.0, -0.5), False, 1),
+    "average, shared items": ((0.6, 0.0, -0.5), True, 1),
+    "average, 3 seeds": ((0.6, 0.0, -0.5), False, 3),
+    "average, its smallest task rarely solved": ((-2.6, 0.6, 0.0), False, 1),
+    "average, all tasks rarely solved": ((-2.6, -2.6, -2.6), False, 1),
+}
+
+
+def average_coverage(case, n, trials):
+    """The share of intervals that hold the true average, and the true difference."""
+    random, (skills, shared, seeds), hits = np.random.RandomState(n), AVERAGES[case], np.zeros(2)
+    sizes = [n, n, n] if shared else [n, 2 * n, 4 * n]
+    sharing = find_sharing(
+        [[[item if shared else (task, item)] for item in range(sizes[task])] for task in range(3)]
+    )
+    handicaps, by_seed = (0, 0.3), 0.02 * (seeds > 1)
+    truths = [ndtr((np.array(skills) - handicap) / np.sqrt(2)).mean() for handicap in handicaps]
+
+    def drawn(variance):  # for each task's items
+        each = [random.normal(0, np.sqrt(variance), size) for size in sizes]
+        return [each[0]] * 3 if shared else each
+
+    def average(ease, handicap):
+        luck = random.normal(-handicap, np.sqrt(by_seed), (seeds, 1))  # the same on every task
+        tasks = zip(skills, ease, drawn(0.2 - by_seed), strict=True)
+        return Average([binary(random, ndtr(sum(task) + luck), None) for task in tasks], sharing)
+
+    for _ in range(trials):
+        ease = drawn(0.8)
+        first, second = (average(ease, handicap) for handicap in handicaps)
+        score, gap = estimate_average(first), compare_averages(first, second)
+        hits += score.low <= truths[0] <= score.high, gap.low <= truths[0] - truths[1] <= gap.high
+    return hits / trials
+
+
 def print_row(name, found):
     shares = " | ".join(f"{100 * score:.1f} / {100 * gap:.1f}" for score, gap in found)
     print(f"| {name} | {shares} |", flush=True)
@@ -130,3 +172,5 @@ if __name__ == "__main__":
             print_row(case + ", clustered" * clustered, found)
     for case in SPARSE:
         print_row(f"sparse: {case}", (sparse_coverage(case, n, trials) for n in SIZES))
+    for case in AVERAGES:
+        print_row(case, (average_coverage(case, n, trials) for n in SIZES))

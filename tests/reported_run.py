@@ -1,12 +1,13 @@
 """Make what a run's score jobs leave behind from given scores, for the report to read."""
 
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
-from evalmake.config.report import Report
+from evalmake.config.experiment import Experiment
+from evalmake.config.loading import Config
 from evalmake.stages.report.cells import Evidence, Scored
-from evalmake.stages.report.names import table_rows
-from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.outlining import outline_of
 from evalmake.stages.report.protocol import TaskProtocol, cell_protocol
 from evalmake.system.layout import Layout
 from scored_cells import scored_cell
@@ -38,13 +39,14 @@ def scored_run(folder, scores, groups=None, weights=None, **settings):
         stated = TaskProtocol(scorers=[{"name": "mine.py:given"}])
         protocol = cell_protocol(model, task, stated, collected, {})
         found.scored.append(Scored(model, task, *files, cell.receipt, collected, protocol))
-    rows = table_rows({model: (groups or {}).get(model) for model, _ in scores})
-    about = dict.fromkeys(["path", "citation", "license", "description", "prompt"])
-    outline = Outline(
-        rows=rows,
-        baseline=next(iter(rows)),
-        models={model: about for model, _ in scores},
-        tasks={task: about | {"data": {"file": "rows.jsonl"}} for _, task in scores},
-        **Report().model_dump() | settings,
-    )
-    return layout, outline, found
+    models = {model: (groups or {}).get(model) for model, _ in scores}
+    return layout, outline_for(models, [task for _, task in scores], **settings), found
+
+
+def outline_for(groups, tasks, skipped=(), **report):
+    """Return the outline of some models, each with its `group` or None, on some tasks."""
+    task = {"data": "rows.jsonl", "prompt": "{{ question }}", "scorer": "none"}
+    models = {name: {"responses": "given.jsonl", "group": group} for name, group in groups.items()}
+    values = {"models": models, "tasks": dict.fromkeys(tasks, task), "report": report}
+    config = Config(Experiment.model_validate(values), {(): "the config"})
+    return outline_of(config, {name: name for name in models}, list(skipped), {}, Path("results"))

@@ -1,8 +1,10 @@
 # The rules whose files are for people.
-from evalmake.stages.report.captions import CAPTIONS
-from evalmake.stages.report.files import TABLE_FORMATS, TABLES, ReportFiles
+from evalmake.stages.report.captions import all_captions
+from evalmake.stages.report.files import TABLE_FORMATS, ReportFiles, table_names
 
 FILES = ReportFiles(LAYOUT.results)
+OUTLINE = RUN.run.step("report").spec.outline
+CAPTIONS = all_captions(OUTLINE.spread, OUTLINE.bold)
 
 
 rule report:
@@ -20,7 +22,7 @@ rule report:
                 category="Tables",
                 labels={"table": name, "format": suffix},
             )
-            for name in TABLES
+            for name in table_names(OUTLINE)
             for suffix in TABLE_FORMATS
         ],
         every_eval_ever=directory(FILES.every_eval_ever),

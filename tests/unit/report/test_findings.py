@@ -55,7 +55,7 @@ def test_every_model_gets_each_pass_at_k_that_it_has_the_samples_for(report):
 @pytest.mark.parametrize("shown", [[], ["accuracy", "pass@1"]])
 def test_holms_family_is_the_main_table_and_a_repeated_metric_counts_once(report, shown):
     scores = {("a", "t"): drawn(0, 0.2), ("b", "t"): drawn(1, 0.4), ("c", "t"): drawn(2, 0.2)}
-    read = report(scores, metrics={"t": shown})
+    read = report(scores, metrics={"t": shown} if shown else {})
     rows = {row["metric"]: row for row in read("comparisons.csv") if row["model"] == "b"}
     for row in (rows.pop("accuracy"), rows.pop("pass@1")):
         assert (row["family"], row["family_size"]) == ("main", "2")

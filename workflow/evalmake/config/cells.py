@@ -81,13 +81,20 @@ def narrowed(experiment: Experiment) -> Experiment:
         }
     if (report := _narrowed_report(experiment, models, tasks)) != experiment.report:
         changes["report"] = report
-    baseline = experiment.baseline
-    if baseline and not (is_among(baseline, cells) and is_chosen(experiment, baseline)):
+    if experiment.baseline and not _is_kept(experiment, experiment.baseline, models):
         changes["baseline"] = None
     if only.models or only.tasks or only.limit:
         changes["loadtests"] = {}
         changes["lock"] = experiment.lock and _narrowed_lock(experiment.lock, cells)
     return experiment.model_copy(update=changes)
+
+
+def _is_kept(experiment: Experiment, baseline: str, models: dict[str, Model]) -> bool:
+    """Return whether the run has the model, the sweep or the group that is the baseline."""
+    families = {*_with_families(models), *(model.group for model in models.values() if model.group)}
+    if not experiment.only.models:
+        return baseline.partition("@")[0] in families
+    return baseline in families or (is_among(baseline, models) and is_chosen(experiment, baseline))
 
 
 def _standing_alone(experiment: Experiment, model: Model, kept: Collection[str]) -> Model:

@@ -11,6 +11,7 @@ from evalmake.config.report import Report
 from evalmake.config.section import Count, Flag, Location, Name, Section, Text, listed
 from evalmake.config.tasks import PromptSettings, Task
 from evalmake.config.trackers import Tracker
+from evalmake.config.variants import Variant
 
 
 class Shards(Section):
@@ -70,6 +71,23 @@ class Experiment(SharedSettings):
                     for scorer in task.scorer
                 ]
         return self
+
+    def ablations(self) -> dict[str, dict[str, Variant]]:
+        """Return each varied task's variants by their names as tasks, with the reference first."""
+        found: dict[str, dict[str, Variant]] = {}
+        for name, task in self.tasks.items():
+            if task.variant:
+                found.setdefault(task.variant.of, {})[name] = task.variant
+        return found
+
+    def reference(self, name: str) -> str:
+        """Return the first variant of a varied task, and any other name as it is."""
+        return next((n for n, t in self.tasks.items() if t.variant and t.variant.of == name), name)
+
+    def shown_metrics(self, task: str) -> list[str]:
+        """Return the metrics that `report.metrics` names for a task, or for the one it varies."""
+        variant, named = self.tasks[task].variant, self.report.metrics
+        return named.get(task) or named.get(variant.of if variant else task, [])
 
     def judge(self, name: str) -> Model:
         return self.judges.get(name) or self.models[name]

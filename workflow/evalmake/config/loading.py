@@ -25,6 +25,8 @@ from evalmake.config.overrides import (
     merged_task,
 )
 from evalmake.config.section import Section
+from evalmake.config.summaries import summary_problems, without_absent_tasks
+from evalmake.config.variants import Ablation, Ablations
 from evalmake.config.yaml_file import Key, read_yaml
 from evalmake.errors import ConfigError, suggest
 from evalmake.system.user_code import function_file
@@ -48,12 +50,16 @@ class Config:
 def load_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Config:
     """Read config files, later ones over earlier ones, and `overrides` over all of them."""
     values, places = read_values(files, overrides)
-    experiment = validated(Experiment, values, places)
+    experiment = validated(Experiment, _with_variants(values, places), places)
     found = [*_missing_files(experiment), *_conflicts(experiment)]
     needed = [(key, message) for key, message in found if is_needed(experiment, key)]
-    if problems := [*needed, *unknown_names(experiment, places)]:
+    if problems := [
+        *needed,
+        *unknown_names(experiment, places),
+        *summary_problems(experiment, places),
+    ]:
         raise _listing(places, problems)
-    return Config(narrowed(experiment), places)
+    return Config(without_absent_tasks(narrowed(experiment)), places)
 
 
 def read_values(
@@ -124,6 +130,26 @@ def _with_task_file(name: str, task: Any, places: dict[Key, str]) -> Any:
     return task
 
 
+def _with_variants(values: dict[str, Any], places: dict[Key, str]) -> dict[str, Any]:
+    """Return the config with a task for each variant, and add where their keys were written."""
+    if not isinstance(values.get("tasks"), dict):
+        return values
+    tasks = {}
+    for name, task in values["tasks"].items():
+        if not (isinstance(task, dict) and (task.get("variants") or task.get("grid"))):
+            tasks[name] = task
+            continue
+        ablation = {"tasks": {name: {key: task.get(key) for key in Ablation.model_fields}}}
+        (checked,) = validated(Ablations, ablation, places).tasks.values()
+        written = {key[2:]: at for key, at in places.items() if key[:2] == ("tasks", str(name))}
+        for own_name, own, own_places in checked.expanded(str(name), task, written):
+            if own_name in tasks or own_name in values["tasks"]:
+                raise _listing(places, [(("tasks", str(name)), f"two tasks are called {own_name}")])
+            tasks[own_name] = own
+            places |= {("tasks", own_name, *key): at for key, at in own_places.items()}
+    return values | {"tasks": tasks}
+
+
 def _problem(details: ErrorDetails) -> Problem:
     # Pydantic puts the branch of a union, such as `list[str]`, among the keys.
     parts = [str(part) for part in details["loc"]]
@@ -165,8 +191,10 @@ def _missing_files(experiment: Experiment) -> Iterator[Problem]:
 
 def _conflicts(experiment: Experiment) -> Iterator[Problem]:
     models, baseline = experiment.models, experiment.baseline
-    if baseline and baseline not in models and baseline.partition("@")[0] not in models:
-        yield ("baseline",), f"no model is called '{baseline}'. {suggest(baseline, models)}"
+    known = {*models, *(name.partition("@")[0] for name in models)}
+    known |= {model.group for model in models.values() if model.group}
+    if baseline and baseline not in known and baseline.partition("@")[0] not in known:
+        yield ("baseline",), f"no model is called '{baseline}'. {suggest(baseline, known)}"
     for task_name, task in experiment.tasks.items():
         if any(s.info.runs_model_code for s in task.scorer) and not experiment.allow_code_execution:
             advice = "To allow that, in a sandbox, set `allow_code_execution: true` at the top"
@@ -208,4 +236,9 @@ def _listing(places: Mapping[Key, str], problems: Sequence[Problem]) -> ConfigEr
     messages = dict(reversed(problems))
     inner = {key[:end] for key in messages for end in range(len(key))}
     keys = [key for key in dict(problems) if key not in inner]
-    return ConfigError("\n".join(f"{_where(places, key)}: {messages[key]}" for key in keys))
+    lines: dict[object, str] = {}
+    for key in keys:  # A mistake that all of a task's variants have was written only once.
+        is_of_task = key[:1] == ("tasks",) and len(key) > 1
+        written = (key[1].partition("@")[0], *key[2:]) if is_of_task else key
+        lines.setdefault((written, messages[key]), f"{_where(places, key)}: {messages[key]}")
+    return ConfigError("\n".join(lines.values()))

@@ -16,6 +16,7 @@ from evalmake.config.section import (
     listed,
     mistake,
 )
+from evalmake.config.selection import Select
 from evalmake.config.tasks import PromptSettings
 from evalmake.engines.registry import (
     automatic_engine,
@@ -67,7 +68,7 @@ _REFUSED_OPTIONS = {
     "worker_extension_cls": "evalmake uses this itself, to check what was loaded",
 }
 # The keys that any model may have, and those that a served one may have besides.
-_ANY_MODEL = ("tasks", "reasoning", "group", "citation", "license")
+_ANY_MODEL = ("tasks", "reasoning", "group", "select", "citation", "license")
 _SERVED = ("path", "revision", "engine", "options", "mode", "system", "sampling")
 
 
@@ -104,6 +105,7 @@ class Model(Weights, PromptSettings):
     tasks: Annotated[list[Text] | None, BeforeValidator(listed), Field(min_length=1)] = None
     system: Text | None = None
     group: Name | None = None  # seeds of one recipe, which the report shows as one row
+    select: Select | None = None  # one checkpoint of each run, for the tables
     citation: str | None = None
     license: str | None = None
 

@@ -32,6 +32,7 @@ def json_schema() -> dict[str, Any]:
     short = {"Model": {"type": "string"}, "Source": {"type": "string"}, "Scorer": names}
     short |= {
         "Fewshot": {"type": "integer"},
+        "Select": {"type": "string"},
         "Shards": {"type": "integer"},
         "Task": {"type": "null"},
         "TaskSource": {"type": "string"},

@@ -16,6 +16,7 @@ from evalmake.config.sampling import Reasoning, Sampling
 from evalmake.config.scorers import Scorer
 from evalmake.config.section import Count, Flag, Location, Options, Section, Text, listed, mistake
 from evalmake.config.sources import Source
+from evalmake.config.variants import Ablation, Variant
 from evalmake.errors import suggest
 from evalmake.scorers.registry import SCORERS, Kind
 from evalmake.system.user_code import FUNCTION
@@ -174,7 +175,8 @@ class About(Section):
     notes: str | None = None
 
 
-class Task(ItemSettings, PromptSettings, About):
+class Task(ItemSettings, PromptSettings, About, Ablation):
+    variant: Variant | None = None
     extends: str | None = None
     delimiter: str = " "
     language: Language | None = None

@@ -1,5 +1,7 @@
 """Add every step of an experiment to a graph, stage by stage."""
 
+from pathlib import Path
+
 from evalmake.config.cells import is_chosen
 from evalmake.config.loading import Config
 from evalmake.config.models import Model
@@ -7,7 +9,7 @@ from evalmake.data.pins import Pins
 from evalmake.errors import ConfigError, suggest
 from evalmake.stages.collect.spec import Collected, add_external, add_stored
 from evalmake.stages.export.spec import add_dataset
-from evalmake.stages.fingerprint.spec import Fingerprint, add_fingerprints
+from evalmake.stages.fingerprint.spec import FINGERPRINT, Fingerprint, add_fingerprints
 from evalmake.stages.loadtests.spec import add_load_tests
 from evalmake.stages.lock.spec import add_lock
 from evalmake.stages.made import CellResults, Made
@@ -15,8 +17,9 @@ from evalmake.stages.plan.spec import PLAN, PLAN_JUDGES, PREVIEW, Plan, PlanSpec
 from evalmake.stages.prepare.spec import Prepared, add_prepare
 from evalmake.stages.render.settings import cell_settings
 from evalmake.stages.render.spec import Rendered, RenderSpec, add_render
+from evalmake.stages.report.outlining import outline_of
 from evalmake.stages.report.protocol import task_protocol
-from evalmake.stages.report.spec import ReportSpec, add_report, outline_of
+from evalmake.stages.report.spec import ReportSpec, add_report
 from evalmake.stages.rubric.spec import RubricSpec, add_rubric, judge_settings
 from evalmake.stages.score.spec import ScoreSpec, Verdicts, add_score, reasoning_tags, scoring_of
 from evalmake.stages.steps import Graph, Input, Names, Stage
@@ -51,7 +54,8 @@ class _Builder:
         load_tests = None
         if self._experiment.loadtests:
             load_tests = add_load_tests(graph, config, self._entries, made, requests)
-        outline = outline_of(config, self._entries, self._skipped)
+        folders, results = self._local_folders(), graph.layout.results
+        outline = outline_of(config, self._entries, self._skipped, folders, results)
         protocols = {name: task_protocol(task) for name, task in self._experiment.tasks.items()}
         add_report(graph, ReportSpec(outline, made, load_tests, protocols))
         add_track(graph, self._experiment.trackers)
@@ -62,6 +66,10 @@ class _Builder:
 
     def _tasks_of(self, model: Model) -> dict[str, Input[Prepared]]:
         return {name: items for name, items in self._made.tasks.items() if model.runs(name)}
+
+    def _local_folders(self) -> dict[str, Path]:
+        specs = {step.names[0]: step.spec for step in self._graph.of_stage(FINGERPRINT)}
+        return {name: Path(own.model.path) for name, own in specs.items() if own and own.located}
 
     def _fingerprints(self, name: str, model: Model) -> list[Input[Fingerprint]]:
         skipped = self._skipped.append
@@ -101,6 +109,7 @@ class _Builder:
             models={model: self._made.models[model] for model, _ in requests},
             cells=list(requests.values()),
             tasks=list(self._made.tasks.values()),
+            varied={task: list(own) for task, own in self._experiment.ablations().items()},
             store=self._experiment.store,
             shards=self._experiment.shards,
             cache_only=self._experiment.cache_only,

@@ -42,7 +42,7 @@ def remove_outdated_results(run: Run) -> None:
 
 
 def remove_report(run: Run) -> None:
-    for path in run.step(REPORT.name).outputs:
+    for path in (*run.step(REPORT.name).outputs, *ReportFiles(run.layout.results).tables()):
         remove(path)
     if not run.is_current(FIGURES):
         remove(ReportFiles(run.layout.results).figures)

@@ -20,6 +20,12 @@ class Metric:
     higher_is_better: bool | None = True  # None if it only describes
     scorer: str = ""  # the prefix of its scorer's columns and counts
 
+    @property
+    def scale(self) -> tuple[str, bool | None]:
+        """Return what metrics must have in common to be averaged. All rates are on one scale."""
+        name = "" if self.kind == "rate" else self.name.removeprefix(self.scorer)
+        return name, self.higher_is_better
+
 
 def rates(*names: str) -> tuple[Metric, ...]:
     """Return a rate for each of these columns, under the column's name."""

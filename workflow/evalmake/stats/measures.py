@@ -18,10 +18,12 @@ class Measure:
     noise: Values  # each item's pull on the centre; or the centre in each bootstrap resample
     clusters: Codes | None = None
     resampled: int = 0  # how many units a bootstrap drew
+    drawn: Codes | None = None  # each item's unit in that bootstrap
     scores: Values | None = None  # of a rate: each item's, between 0 and 1
     is_binary: bool = False  # the plain mean of scores that are all 0 or 1
     is_log: bool = False
     seeds: tuple[Spread, ...] = ()  # what training seeds add
+    by_seed: Values | None = None  # each training seed's own centre
 
     @property
     def value(self) -> float:
@@ -31,6 +33,13 @@ class Measure:
         if not self.is_log:
             return centre
         return math.inf if centre > 709 else math.exp(centre)
+
+    @property
+    def seed_deviation(self) -> float | None:
+        """Return the standard deviation of the seeds' values, or None if there is one seed."""
+        if self.by_seed is None:
+            return None
+        return float(np.std([self.unlogged(centre) for centre in self.by_seed], ddof=1))
 
     @property
     def item_spread(self) -> Spread:
@@ -86,7 +95,8 @@ def corpus(
 ) -> Measure:
     """Measure a formula of sums, such as BLEU, with bootstrap resamples for its noise."""
     resamples, count = resample(formula, statistics, units)
-    return Measure(formula([float(own.sum()) for own in statistics]), resamples, resampled=count)
+    value = formula([float(own.sum()) for own in statistics])
+    return Measure(value, resamples, resampled=count, drawn=units)
 
 
 def over_seeds(runs: Sequence[Measure]) -> Measure:
@@ -102,4 +112,5 @@ def over_seeds(runs: Sequence[Measure]) -> Measure:
         scores=np.mean(scores, axis=0) if scores else None,
         is_binary=False,
         seeds=(spread_of_mean(centres),),
+        by_seed=centres,
     )

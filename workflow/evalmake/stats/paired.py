@@ -10,7 +10,7 @@ from scipy.special import bdtr
 from evalmake.stats.intervals import Z, qualified
 from evalmake.stats.measures import Measure
 from evalmake.stats.sparse import unseen_weight
-from evalmake.stats.spread import ROUNDING, Spread, Values
+from evalmake.stats.spread import ROUNDING, Spread, Values, spread_of_mean
 
 ALPHA = 0.05
 _POWER = 0.8
@@ -27,14 +27,15 @@ class Difference:
     test: str = ""
 
 
-def compare(model: Measure, baseline: Measure) -> Difference:
+def compare(model: Measure, baseline: Measure, same_seeds: bool = False) -> Difference:
     """Return the difference, whose interval leaves out 0 exactly when p is below `ALPHA`.
 
-    Both must measure the same metric on the same items, in the same order.
+    Both must measure the same metric on the same items, in the same order. With `same_seeds`, both
+    average the same trained models, as two prompts do, and so the seeds are paired too.
     """
     if model.is_binary and baseline.is_binary and model.clusters is None:
         return _binary(model.noise - baseline.noise)
-    diff, paired = model.value - baseline.value, _minus(model, baseline)
+    diff, paired = model.value - baseline.value, minus(model, baseline, same_seeds)
     spread = paired.spread
     if not math.isfinite(diff) or not math.isfinite(spread.error):
         return Difference(diff)
@@ -46,10 +47,14 @@ def compare(model: Measure, baseline: Measure) -> Difference:
     test = qualified("bootstrap" if model.resampled else "t", paired)
     p = spread.p_value(paired.centre)
     if model.is_log:
-        return _logged(model, baseline, p, test)
-    return Difference(
-        diff, diff - spread.margin, diff + spread.margin, p, _detectable(spread), test
-    )
+        return _logged(model, baseline, same_seeds, p, test)
+    return t_test(diff, spread, test)
+
+
+def t_test(diff: float, spread: Spread, name: str) -> Difference:
+    """Return a difference with the interval and the p-value that its standard error gives."""
+    low, high = diff - spread.margin, diff + spread.margin
+    return Difference(diff, low, high, spread.p_value(diff), _detectable(spread), name)
 
 
 def mcnemar(wins: int, losses: int) -> float:
@@ -69,12 +74,17 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
-def _minus(first: Measure, second: Measure, weight: float = 1, other: float = 1) -> Measure:
+def minus(
+    first: Measure, second: Measure, same_seeds: bool = False, weight: float = 1, other: float = 1
+) -> Measure:
+    """Return the measure of a difference, item by item. The weights scale each side's noise."""
     seeds = [
         Spread(seed.error * scale, seed.freedom)
         for measure, scale in ((first, weight), (second, other))
         for seed in measure.seeds
     ]
+    if same_seeds and first.by_seed is not None and second.by_seed is not None:
+        seeds = [spread_of_mean(first.by_seed * weight - second.by_seed * other)]
     noise = first.noise * weight - second.noise * other
     return replace(first, centre=first.centre - second.centre, noise=noise, seeds=tuple(seeds))
 
@@ -84,16 +94,16 @@ def _detectable(spread: Spread) -> float:
     return (spread.quantile() + spread.quantile(_POWER)) * spread.error
 
 
-def _logged(model: Measure, baseline: Measure, p: float, test: str) -> Difference:
+def _logged(model: Measure, baseline: Measure, same_seeds: bool, p: float, test: str) -> Difference:
     """Return the difference of two values, such as perplexities, that were tested as a ratio."""
     diff, scale = model.value - baseline.value, max(model.value, baseline.value)
-    spread = _minus(model, baseline, model.value / scale, baseline.value / scale).spread
+    spread = minus(model, baseline, same_seeds, model.value / scale, baseline.value / scale).spread
     spread = replace(spread, error=spread.error * scale)
     near, far = abs(diff) - spread.margin, abs(diff) + spread.margin  # from 0
     if p >= ALPHA:
         near = min(near, 0.0)
     elif near <= 0:  # The least ratio that the test accepts says how near 0 the difference may be.
-        ratio = _minus(model, baseline)
+        ratio = minus(model, baseline, same_seeds)
         least = abs(ratio.centre) - ratio.spread.margin
         near = min(model.value, baseline.value) * math.expm1(least)
     low, high = (near, far) if diff > 0 else (-far, -near)
@@ -113,12 +123,8 @@ def _binary(gaps: Values) -> Difference:
 
 def _rates(paired: Measure, gaps: Values) -> Difference:
     """Return the paired t test of two rates, allowing for items that the test happens to lack."""
-    diff, spread, units = paired.centre, paired.spread, paired.units
-    if spread.error < ROUNDING:  # That every item differs alike does not make it certain.
-        variance = max(abs(diff) - diff**2, 0) / units + 2 / units**2
-    else:  # One item is assumed that only the model solves, and one that only the baseline does.
-        variance = spread.error**2 + 2 * unseen_weight(gaps, paired.clusters) / units**2
-    spread = Spread(math.sqrt(variance), spread.freedom)
+    diff, spread = paired.centre, paired.spread
+    spread = Spread(math.sqrt(spread.error**2 + unseen_variance(paired, gaps)), spread.freedom)
     # If a few large gaps make the difference, it is more likely too small than too large. The end
     # away from 0 moves out as Wilson's does, where the third moment over the second is 1 - 2p.
     sign, centred = math.copysign(1, diff), gaps - gaps.mean()
@@ -129,6 +135,15 @@ def _rates(paired: Measure, gaps: Values) -> Difference:
     low, high = sorted((sign * near, sign * far))
     detectable = _possible(_detectable(spread))
     return Difference(diff, low, high, spread.p_value(diff), detectable, qualified("t", paired))
+
+
+def unseen_variance(paired: Measure, gaps: Values) -> float:
+    """Return what to add to the variance of two rates' difference, for items that a test lacks."""
+    diff, units = paired.centre, paired.units
+    if paired.spread.error < ROUNDING:  # That every item differs alike does not make it certain.
+        return max(abs(diff) - diff**2, 0) / units + 2 / units**2
+    # One item is assumed that only the model solves, and one that only the baseline does.
+    return 2 * unseen_weight(gaps, paired.clusters) / units**2
 
 
 def _possible(detectable: float) -> float | None:

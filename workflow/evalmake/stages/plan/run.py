@@ -12,6 +12,7 @@ import numpy as np
 
 from evalmake.cluster.earlier_jobs import live_shards
 from evalmake.errors import EvalmakeError, some
+from evalmake.stages.plan.ablations import ablation_sizes
 from evalmake.stages.plan.missing import Cell
 from evalmake.stages.plan.packing import Limits
 from evalmake.stages.plan.planner import make_plan
@@ -68,7 +69,10 @@ def _plan(spec: PlanSpec, work: Workspace, folder: Path | None) -> Plan:
     limits = Limits(
         shards.max, shards.count, shards.time_limit_min, capacity.side_by_side, capacity.on_cluster
     )
-    return replace(make_plan(cells, Path(spec.store), limits, folder), errors=errors)
+    plan = make_plan(cells, Path(spec.store), limits, folder)
+    return replace(
+        plan, errors=errors, notices=[*plan.notices, *ablation_sizes(spec.varied, cells)]
+    )
 
 
 def _wait_for_earlier_jobs(tables: Sequence[Path], on_cluster: bool) -> set[str]:

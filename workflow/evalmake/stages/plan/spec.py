@@ -20,6 +20,7 @@ class PlanSpec:
     shards: Shards
     cache_only: bool
     tasks: list[Input[Prepared]] = field(default_factory=list)  # whose doubts a preview shows
+    varied: dict[str, list[str]] = field(default_factory=dict)  # each such task's variants
 
 
 @dataclass(frozen=True, slots=True)

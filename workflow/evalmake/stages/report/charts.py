@@ -8,7 +8,6 @@ from evalmake.stages.report import load_tests
 from evalmake.stages.report.chart import Chart, Point, Series
 from evalmake.stages.report.findings import Findings, Score
 from evalmake.stages.report.lengths import length_quantiles, length_unit
-from evalmake.stages.report.names import training_step
 from evalmake.stages.report.numbers import scale, with_unit
 
 
@@ -24,19 +23,19 @@ def scores(findings: Findings) -> Iterator[Chart]:
 
 
 def steps(findings: Findings) -> Iterator[Chart]:
-    outline = findings.outline
-    for task, metric in findings.columns:
+    outline, places = findings.outline, findings.outline.training_steps()
+    for task, metric in findings.headlines:
         runs: dict[str, list[Point]] = {}
-        for row in outline.rows:
-            if step := training_step(row):
+        for row, (run, step) in places.items():
+            if step is not None:
                 score = findings.scores.get((row, task, metric.name))
-                runs.setdefault(outline.label(step[0]), []).extend(_points(score, step[1]))
+                runs.setdefault(outline.label(run), []).extend(_points(score, step))
         if any(len(points) > 1 for points in runs.values()):
             series = [
                 Series(run, sorted(own, key=lambda p: p.x)) for run, own in runs.items() if own
             ]
             base = _points(findings.scores.get((outline.baseline, task, metric.name)))
-            apart = base and not training_step(outline.baseline)
+            apart = base and places.get(outline.baseline, ("", None))[1] is None
             level = Series(outline.row_label(outline.baseline), base) if apart else None
             name, title = f"{task}-{metric.name}", outline.label(task)
             yield Chart(

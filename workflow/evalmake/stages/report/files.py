@@ -1,10 +1,15 @@
 """The files that the report stage makes."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-TABLES = ("results", "comparisons", "metrics")
+from evalmake.stages.report.outline import Outline
+
+_ALWAYS = ("results", "comparisons", "metrics", "protocol")
+_OF_ABLATIONS, _OF_SELECTIONS = ("ablations", "sensitivity"), ("selection",)
+TABLES = (*_ALWAYS, *_OF_ABLATIONS, *_OF_SELECTIONS)
 TABLE_FORMATS = ("tex", "md", "csv")
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
@@ -20,6 +25,14 @@ class ReportFiles:
     @property
     def comparisons(self) -> Path:
         return self.results / "comparisons.csv"
+
+    @property
+    def ablations(self) -> Path:
+        return self.results / "ablations.csv"
+
+    @property
+    def selection(self) -> Path:
+        return self.results / "selection.csv"
 
     @property
     def protocol(self) -> Path:
@@ -76,13 +89,20 @@ class ReportFiles:
     @property
     def data(self) -> list[Path]:
         tabular = [self.summary, self.comparisons, self.groups, self.usage, self.licenses]
-        return [*tabular, self.protocol, self.text, self.citations]
+        return [*tabular, self.ablations, self.selection, self.protocol, self.text, self.citations]
 
-    @property
-    def fixed(self) -> list[Path]:
-        """Return the files that every report has, whatever the experiment."""
-        tables = [self.table(name, suffix) for name in TABLES for suffix in TABLE_FORMATS]
-        return [*self.data, self.page, *tables]
+    def tables(self, names: Iterable[str] = TABLES) -> list[Path]:
+        return [self.table(name, suffix) for name in names for suffix in TABLE_FORMATS]
+
+
+def table_names(outline: Outline) -> list[str]:
+    """Return the tables that an experiment gets."""
+    names = list(_ALWAYS)
+    if outline.ablations:
+        names += _OF_ABLATIONS
+    if outline.choices:
+        names += _OF_SELECTIONS
+    return names
 
 
 def remove(path: Path) -> None:

@@ -3,28 +3,31 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import isnan
 from typing import Any
 
 import numpy as np
 
+from evalmake.errors import EvalmakeError, some
 from evalmake.scorers.metric import Metric
 from evalmake.stages.fingerprint.spec import Fingerprint
+from evalmake.stages.report.analysis import comparing, selection
+from evalmake.stages.report.analysis.ablations import Ablations, add_ablation
+from evalmake.stages.report.analysis.averages import Column, average_metric, averages
+from evalmake.stages.report.analysis.comparing import Comparison
+from evalmake.stages.report.analysis.selection import Selection
 from evalmake.stages.report.cells import Evidence, Missing, Scored
 from evalmake.stages.report.chart import Chart
-from evalmake.stages.report.measuring import Measures, measure_cell
+from evalmake.stages.report.measuring import Measures, measure_cell, of_seeds, shown_metrics
 from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.seeds import repeated_seeds
 from evalmake.stages.report.task_metrics import task_metrics
+from evalmake.stats.averages import compare_averages, estimate_average
 from evalmake.stats.intervals import Estimate, estimate
-from evalmake.stats.measures import Measure, over_seeds
-from evalmake.stats.paired import ALPHA, Difference, compare, holm
-from evalmake.stats.spread import ROUNDING
+from evalmake.stats.paired import compare
 from evalmake.system.imports import arrow_without_pandas
 from evalmake.system.layout import Layout
 
-_MOST_CORPUS_SCORE = 100
-Key = tuple[str, str, str]  # a model or a row, a task and a metric
+Key = comparing.Key
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,24 +35,7 @@ class Score:
     metric: Metric
     estimate: Estimate
     n: int
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    metric: Metric
-    difference: Difference
-    n: int
-    family: str  # `main` if the main table shows its metric, or else `other`
-    counted_as: str  # the metric whose test it shares, as pass@1 shares accuracy's
-    p_adjusted: float | None = None
-    family_size: int = 0
-
-    @property
-    def verdict(self) -> str:
-        """Return `better` or `worse` if the difference is significant, and else nothing."""
-        if self.p_adjusted is None or self.p_adjusted >= ALPHA:
-            return ""
-        return "better" if (self.difference.diff > 0) == self.metric.higher_is_better else "worse"
+    seed_deviation: float | None = None  # of a row of several seeds
 
 
 @dataclass(slots=True)
@@ -67,133 +53,155 @@ class Findings:
     subjects: dict[Key, dict[str, Score]] = field(default_factory=dict)
     counts: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
     comparisons: dict[Key, Comparison] = field(default_factory=dict)  # of rows, to the baseline
-    columns: list[tuple[str, Metric]] = field(default_factory=list)  # of the main table
+    # Every task and average with the metrics that stand for it, and those in the main table.
+    headlines: list[tuple[str, Metric]] = field(default_factory=list)
+    columns: list[tuple[str, Metric]] = field(default_factory=list)
+    selections: list[Selection] = field(default_factory=list)
+    ablations: Ablations = field(default_factory=Ablations)
+    notes: list[tuple[str, str, str]] = field(default_factory=list)  # topic, task and text
     families: Counter[str] = field(default_factory=Counter)  # how many tests each one has
     bold: set[Key] = field(default_factory=set)
     charts: dict[str, list[Chart]] = field(default_factory=dict)  # kept by `all_charts`
 
 
 def analyse(layout: Layout, outline: Outline, found: Evidence) -> Findings:
-    """Work out the statistics, holding one task's item values at a time."""
+    """Work out the statistics. Item values are kept only for averages and variants."""
     arrow_without_pandas()
     scored = found.scored
     outline = replace(outline, repeated=repeated_seeds(outline, scored))
-    findings = Findings(
-        layout, outline, scored, found.missing, found.models, found.doubts, found.load_tests
-    )
     with np.errstate(all="ignore"):  # An infinite or empty sum gives an unknown, not a warning.
-        for task in outline.tasks:
-            _add_task(findings, task, {cell.model: cell for cell in scored if cell.task == task})
-    for family in ("main", "other"):
-        _correct(findings, family)
+        selections = [selection.select(outline, scored, choice) for choice in outline.choices]
+        outline = selection.with_chosen(outline, scored, selections)
+        findings = Findings(
+            layout, outline, scored, found.missing, found.models, found.doubts, found.load_tests
+        )
+        findings.selections = selections
+        overlaps = selection.overlap_notes(layout, outline, scored)
+        findings.notes += [("Selection on reported items", *each) for each in overlaps]
+        columns = _add_tasks(findings)
+        for name, tasks in outline.averages.items():
+            _add_average(findings, name, {task: columns.get(task) for task in tasks})
+    findings.families = comparing.correct(findings.comparisons)
+    findings.ablations.families = comparing.correct(findings.ablations.comparisons)
     return findings
 
 
-def _correct(findings: Findings, family: str) -> None:
-    """Set the adjusted p-values of one family of comparisons. A repeated test counts once."""
-    members = {key: each for key, each in findings.comparisons.items() if each.family == family}
-    tests = {(*key[:2], each.counted_as): each.difference.p for key, each in members.items()}
-    adjusted = dict(zip(tests, holm(list(tests.values())), strict=True))
-    size = findings.families[family] = sum(p is not None for p in tests.values())
-    for (row, task, metric), each in members.items():
-        p = adjusted[row, task, each.counted_as]
-        findings.comparisons[row, task, metric] = replace(each, p_adjusted=p, family_size=size)
+def _add_tasks(findings: Findings) -> dict[str, Column]:
+    """Add every task and every ablation, and return the columns of the tasks that are averaged."""
+    outline, columns = findings.outline, {}
+    varied = {task: name for name, variants in outline.ablations.items() for task in variants}
+    variants: dict[str, dict[str, dict[str, Measures]]] = {name: {} for name in outline.ablations}
+    for task in outline.tasks:
+        cells = {cell.model: cell for cell in findings.scored if cell.task == task}
+        measured = _add_scores(findings, task, cells)
+        rows = {row: measured[row] for row in outline.every_row if row in measured}
+        shown = shown_metrics(list(rows.values()), outline.metrics.get(task, []))
+        _add_comparisons(findings, task, rows, shown)
+        if shown and any(task in tasks for tasks in outline.averages.values()):
+            key = None, shown[0].name
+            firsts = {model: own[key] for model, own in measured.items() if key in own}
+            columns[task] = Column(shown[0], firsts, next(iter(cells.values())))
+        if name := varied.get(task):
+            variants[name][task] = rows
+            if len(variants[name]) == len(outline.ablations[name]):
+                _add_ablation(findings, name, variants.pop(name))
+    return columns
 
 
-def _add_task(findings: Findings, task: str, cells: Mapping[str, Scored]) -> None:
+def _add_scores(findings: Findings, task: str, cells: Mapping[str, Scored]) -> dict[str, Measures]:
+    """Add the score of each model and each row on a task, and return their measures."""
     outline = findings.outline
     metrics = task_metrics(list(cells.values()))
     measured = {model: measure_cell(cell, metrics) for model, cell in cells.items()}
     findings.counts |= {(model, task): Counter(cell.counts) for model, cell in cells.items()}
-    for row in outline.rows:
+    for row in outline.every_row:
         seeds = outline.seeds(row)
-        if row not in cells and all(seed in cells for seed in seeds):
-            measured[row] = _averaged([measured[seed] for seed in seeds])
+        is_whole = all(seed in cells for seed in seeds)
+        if row not in cells and is_whole and task not in outline.validation_tasks(row):
+            measured[row] = of_seeds([measured[seed] for seed in seeds])
             counts = sum((findings.counts[seed, task] for seed in seeds), Counter[str]())
             counts["items"] //= len(seeds)
             findings.counts[row, task] = counts
     for model, own in measured.items():
         for (subject, name), each in own.items():
-            score = Score(each.metric, estimate(each.measure), each.n)
+            score = Score(each.metric, estimate(each.measure), each.n, each.measure.seed_deviation)
             if subject is None:
                 findings.scores[model, task, name] = score
             else:
                 findings.subjects.setdefault((model, task, name), {})[subject] = score
-    rows = {row: measured[row] for row in outline.rows if row in measured}
-    shown = _shown(list(rows.values()), outline.metrics.get(task, []))
-    _add_comparisons(findings, task, rows, [metric.name for metric in shown])
-    for metric in shown:
-        key = None, metric.name
-        column = {row: own[key].measure for row, own in rows.items() if key in own}
-        findings.columns.append((task, metric))
-        findings.bold |= {(row, task, metric.name) for row in _best(column, metric)}
+    return measured
 
 
 def _add_comparisons(
-    findings: Findings, task: str, rows: Mapping[str, Measures], shown: Sequence[str]
+    findings: Findings, task: str, rows: Mapping[str, Measures], shown: Sequence[Metric]
 ) -> None:
-    baseline = rows.get(findings.outline.baseline, {})
-    bases = {
-        name: each
-        for (subject, name), each in baseline.items()
-        if subject is None and each.metric.higher_is_better is not None
-    }
-    originals: dict[str, str] = {}  # for each metric, the first that is the same as it
-    for name in sorted(bases, key=lambda name: name not in shown):
-        same = (other for other in originals if _are_same(name, other, rows))
-        originals[name] = next(same, name)
+    """Add a task's columns, and compare its rows with the baseline and with the best."""
+    outline = findings.outline
+    findings.headlines += [(task, metric) for metric in shown]
+    columns = [] if task in outline.side_tasks else shown
+    for metric in columns:
+        key = None, metric.name
+        column = {row: own[key].measure for row, own in rows.items() if key in own}
+        best = comparing.bold_rows(outline, column, metric, compare)
+        findings.columns.append((task, metric))
+        findings.bold |= {(row, task, metric.name) for row in best}
+    names = [metric.name for metric in columns]
+    bases = comparing.comparable(rows.get(outline.baseline, {}))
+    originals = comparing.first_of_same(bases, names, list(rows.values()))
     for row, own in rows.items():
         for name, base in bases.items():
-            if row == findings.outline.baseline or (None, name) not in own:
-                continue
-            difference = compare(own[None, name].measure, base.measure)
-            if base.metric.kind == "corpus" and (difference.detectable or 0) > _MOST_CORPUS_SCORE:
-                difference = replace(difference, detectable=None)
-            family = "main" if originals[name] in shown else "other"
-            findings.comparisons[row, task, name] = Comparison(
-                base.metric, difference, base.n, family, originals[name]
-            )
+            if row != outline.baseline and (None, name) in own:
+                findings.comparisons[row, task, name] = comparing.comparison(
+                    base.metric,
+                    base.n,
+                    compare(own[None, name].measure, base.measure),
+                    is_shown=originals[name] in names and row in outline.rows,
+                    counted_as=(tuple(outline.seeds(row)), task, originals[name]),
+                )
 
 
-def _are_same(metric: str, other: str, rows: Mapping[str, Measures]) -> bool:
-    """Return whether two metrics have the same value on every item, for every row."""
-    for own in rows.values():
-        if (None, metric) in own and (None, other) in own:
-            first, second = own[None, metric].measure, own[None, other].measure
-            if first.noise.shape != second.noise.shape:
-                return False
-            gaps = [first.centre - second.centre, np.abs(first.noise - second.noise).max()]
-            if not np.all(np.abs(gaps) < ROUNDING):
-                return False
-    return True
-
-
-def _averaged(seeds: Sequence[Measures]) -> Measures:
-    return {
-        key: replace(first, measure=over_seeds([seed[key].measure for seed in seeds]))
-        for key, first in seeds[0].items()
-        if all(key in seed for seed in seeds)
-    }
-
-
-def _shown(rows: Sequence[Measures], wanted: Sequence[str]) -> list[Metric]:
-    """Return the metrics for the main table: the wanted ones that exist, or each row's first."""
-    known = {each.metric.name: each.metric for row in rows for each in row.values()}
-    names = [name for name in wanted if name in known] or [next(iter(r))[1] for r in rows if r]
-    return [known[name] for name in dict.fromkeys(names)]
-
-
-def _best(column: Mapping[str, Measure], metric: Metric) -> list[str]:
-    """Return the best row, and those that are not significantly worse than it."""
-    known = {row: measure for row, measure in column.items() if not isnan(measure.centre)}
-    if len(known) < 2 or metric.higher_is_better is None:
-        return []
-    best = (max if metric.higher_is_better else min)(known, key=lambda row: known[row].centre)
-    top = known.pop(best)
-    adjusted = holm([compare(measure, top).p for measure in known.values()])
-    close = (
-        row
-        for row, p in zip(known, adjusted, strict=True)
-        if (np.isfinite(known[row].value) if p is None else p >= ALPHA)
+def _add_ablation(
+    findings: Findings, task: str, variants: Mapping[str, Mapping[str, Measures]]
+) -> None:
+    reference = next(iter(variants))
+    shown = [metric.name for own, metric in findings.headlines if own == reference]
+    notes = add_ablation(
+        findings.ablations, findings.layout, findings.outline, task, variants, shown
     )
-    return [best, *close]
+    findings.notes += [("Variants", task, text) for text in notes]
+
+
+def _add_average(findings: Findings, name: str, tasks: Mapping[str, Column | None]) -> None:
+    """Add an average as if it were a task, or else a note on why there is none."""
+    outline, columns = findings.outline, {task: own for task, own in tasks.items() if own}
+    try:
+        if unscored := [task for task in tasks if task not in columns]:
+            raise EvalmakeError(f"it is not computed, since nothing is scored on {some(unscored)}")
+        metric = average_metric(columns)
+    except EvalmakeError as error:
+        findings.notes.append(("Averages", name, str(error)))
+        return
+    found = averages(findings.layout, columns, [*outline.models, *outline.every_row])
+    n = sum(column.cell.counts["items"] for column in columns.values())
+    for model, each in found.items():
+        score = Score(metric, estimate_average(each), n, each.seed_deviation)
+        findings.scores[model, name, metric.name] = score
+        own = (column.counts(findings.counts[model, task]) for task, column in columns.items())
+        findings.counts[model, name] = sum(own, Counter[str]())
+    if lacking := [row for row in outline.rows if row not in found]:
+        text = f"it is left out for {some(lacking)}, for lack of a score on one of its tasks"
+        findings.notes.append(("Averages", name, text))
+    findings.headlines.append((name, metric))
+    findings.columns.append((name, metric))
+    rows = {row: found[row] for row in outline.every_row if row in found}
+    best = comparing.bold_rows(outline, rows, metric, compare_averages)
+    findings.bold |= {(row, name, metric.name) for row in best}
+    if metric.higher_is_better is not None and (base := rows.pop(outline.baseline, None)):
+        for row, each in rows.items():
+            findings.comparisons[row, name, metric.name] = comparing.comparison(
+                metric,
+                n,
+                compare_averages(each, base),
+                is_shown=row in outline.rows,
+                counted_as=(tuple(outline.seeds(row)), name),
+            )

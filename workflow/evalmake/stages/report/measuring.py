@@ -49,6 +49,22 @@ def measure_values(metrics: Sequence[Metric], values: Path) -> Measures:
     return _measure_table(metrics, read_columns(values))
 
 
+def of_seeds(seeds: Sequence[Measures]) -> Measures:
+    """Return the measures of a row that averages several trainings."""
+    return {
+        key: replace(first, measure=measures.over_seeds([seed[key].measure for seed in seeds]))
+        for key, first in seeds[0].items()
+        if all(key in seed for seed in seeds)
+    }
+
+
+def shown_metrics(rows: Sequence[Measures], wanted: Sequence[str]) -> list[Metric]:
+    """Return the metrics for the tables: the wanted ones that exist, or each row's first."""
+    known = {each.metric.name: each.metric for row in rows for each in row.values()}
+    names = [name for name in wanted if name in known] or [next(iter(r))[1] for r in rows if r]
+    return [known[name] for name in dict.fromkeys(names)]
+
+
 def _pass_at(k: int, cell: Scored, scorer: str) -> list[float] | None:
     """Return each item's pass@K for a K that another model's number of samples brought in."""
     if k * cell.counts["items"] > cell.counts["samples"]:

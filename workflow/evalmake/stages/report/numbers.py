@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from evalmake.scorers.metric import Metric
-from evalmake.stages.report.findings import Comparison, Score
+from evalmake.stages.report.analysis.comparing import Comparison
+from evalmake.stages.report.findings import Score
 
 UNKNOWN = "n/a"
 
@@ -17,9 +18,13 @@ class Entry:
     value: str
     interval: tuple[str, str] | None = None
     bold: bool = False
+    deviation: str | None = None  # over seeds, in place of an interval
 
     @property
     def brackets(self) -> str:
+        """Return what follows the value: `[low, high]`, `± deviation` or nothing."""
+        if self.deviation:
+            return f"± {self.deviation}"
         return "[{}, {}]".format(*self.interval) if self.interval else ""
 
 
@@ -57,12 +62,15 @@ def _rounded(value: float | None, factor: int, decimals: int, sign: str) -> str:
     return f"{Decimal(f'{value:.12g}') * factor:{sign}z.{decimals}f}"
 
 
-def score_entry(score: Score, digits: int, bold: bool = False) -> Entry:
+def score_entry(score: Score, digits: int, bold: bool = False, spread: str = "interval") -> Entry:
+    """Return a score as `report.spread` asks: with its `interval`, its `std`, or `none`."""
     found = score.estimate
     value, low, high = (
         shown(x, score.metric, digits) for x in (found.value, found.low, found.high)
     )
-    return Entry(value, None if found.low is None else (low, high), bold)
+    if spread == "std" and score.seed_deviation is not None:
+        return Entry(value, None, bold, shown(score.seed_deviation, score.metric, digits))
+    return Entry(value, None if found.low is None or spread != "interval" else (low, high), bold)
 
 
 def difference_entry(comparison: Comparison, digits: int) -> Entry:

@@ -2,19 +2,32 @@
 
 from dataclasses import asdict
 
-from evalmake.stages.report import summary
+from evalmake.stages.report import summary, tables
 from evalmake.stages.report.credits import LICENSE_COLUMNS, bibliography, credits
 from evalmake.stages.report.csv_files import write_csv
 from evalmake.stages.report.every_eval_ever import write_every_eval_ever
-from evalmake.stages.report.files import ReportFiles
+from evalmake.stages.report.files import ReportFiles, table_names
 from evalmake.stages.report.findings import Findings
+from evalmake.stages.report.latex.floats import as_latex
 from evalmake.stages.report.page.document import report_page
+from evalmake.stages.report.paper.ablations import ablation_table, sensitivity_table
+from evalmake.stages.report.paper.protocols import protocol_table
+from evalmake.stages.report.paper.selections import selection_table
 from evalmake.stages.report.protocol import PROTOCOL_COLUMNS
-from evalmake.stages.report.tables import BUILDERS
 from evalmake.stages.report.text import report_text
-from evalmake.stages.report.typeset import SETTERS
+from evalmake.stages.report.typeset import as_csv, as_markdown
 from evalmake.stages.report.usage import write_usage
 from evalmake.system.atomic import write_text
+
+_BUILDERS = {
+    "results": tables.results,
+    "comparisons": tables.comparisons,
+    "metrics": tables.metrics,
+    "protocol": protocol_table,
+    "ablations": ablation_table,
+    "sensitivity": sensitivity_table,
+    "selection": selection_table,
+}
 
 
 def write_report(findings: Findings) -> None:
@@ -23,10 +36,14 @@ def write_report(findings: Findings) -> None:
     write_csv(files.groups, summary.GROUP_COLUMNS, summary.group_rows(findings))
     write_csv(files.comparisons, summary.COMPARISON_COLUMNS, summary.comparison_rows(findings))
     write_csv(files.protocol, PROTOCOL_COLUMNS, (cell.protocol.row() for cell in findings.scored))
-    for name, build in BUILDERS.items():
-        table = build(findings)
-        for suffix, typeset in SETTERS.items():
-            write_text(files.table(name, suffix), typeset(name, table))
+    write_csv(files.ablations, summary.ABLATION_COLUMNS, summary.ablation_rows(findings))
+    write_csv(files.selection, summary.SELECTION_COLUMNS, summary.selection_rows(findings))
+    outline = findings.outline
+    for name in table_names(outline):
+        table, label = _BUILDERS[name](findings), f"tab:{name}-{outline.name}"
+        write_text(files.table(name, "tex"), as_latex(table, label, outline.table_width_pt))
+        write_text(files.table(name, "md"), as_markdown(table))
+        write_text(files.table(name, "csv"), as_csv(table))
     used = list(credits(findings))
     write_text(files.citations, bibliography(used))
     write_csv(files.licenses, LICENSE_COLUMNS, map(asdict, used))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalmake.errors import some
 from evalmake.stages.report.cells import Scored
+from evalmake.stages.report.names import LAST_ROW, SELECTED_ROW
 from evalmake.stages.report.outline import Outline
 
 
@@ -23,7 +24,8 @@ def same_weights(outline: Outline, scored: Sequence[Scored]) -> list[list[str]]:
 
 def repeated_seeds(outline: Outline, scored: Sequence[Scored]) -> list[str]:
     """Return the models whose weights an earlier model of their row has, as a link's are."""
-    rows = {model: row for row, models in outline.rows.items() for model in models}
+    # A row of last or selected checkpoints comes after its models' own rows.
+    rows = {model: row for row, models in reversed(outline.every_row.items()) for model in models}
     return [
         model
         for models in same_weights(outline, scored)
@@ -42,7 +44,8 @@ def identical_weights_notes(outline: Outline, scored: Sequence[Scored]) -> Itera
 
 def fewer_seeds_notes(outline: Outline) -> Iterator[str]:
     """Yield a sentence for each step of a group that has fewer seeds than another step."""
-    counts = {row: len(outline.seeds(row)) for row in outline.rows if row not in outline.models}
+    rows = [row for row in outline.every_row if not row.endswith((SELECTED_ROW, LAST_ROW))]
+    counts = {row: len(outline.seeds(row)) for row in rows if row not in outline.models}
     most: dict[str, int] = {}
     for row, count in counts.items():
         group = row.partition("@")[0]

@@ -1,9 +1,11 @@
-"""The rows of `summary.csv`, `groups.csv` and `comparisons.csv`."""
+"""The rows of `summary.csv` and of the CSV files beside it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from evalmake.config.selection import LAST
 from evalmake.scorers.metric import Metric
+from evalmake.stages.report.analysis.comparing import Comparison
 from evalmake.stages.report.findings import Findings, Key, Score
 from evalmake.system.tables import Row
 
@@ -12,16 +14,17 @@ _COUNTS = ["truncated", "unparsed", "grader_failed", "empty", "prompts_truncated
 _PER_SCORER = ("unparsed", "grader_failed")
 SUMMARY_COLUMNS = ["model", "task", *_FIGURES, *_COUNTS, "seeds", "method"]
 GROUP_COLUMNS = ["model", "task", "group", *_FIGURES]
-COMPARISON_COLUMNS = [
-    *("model", "baseline", "task", "metric", "diff", "ci_low", "ci_high", "p", "p_adjusted"),
-    *("detectable", "n", "test", "family", "family_size"),
-]
+_TESTED = ["metric", "diff", "ci_low", "ci_high", "p", "p_adjusted"]
+_TESTED += ["detectable", "n", "test", "family", "family_size"]
+COMPARISON_COLUMNS = ["model", "baseline", "task", *_TESTED]
+ABLATION_COLUMNS = ["model", "task", "variant", "reference", *_TESTED]
+SELECTION_COLUMNS = ["model", "chosen", "by", "value", "metric", "candidates", "row"]
 
 
 def by_model(findings: Findings, keys: Iterable[Key]) -> list[Key]:
     """Sort keys into the config's order, with a row of seeds after its models."""
-    names = [name for row, seeds in findings.outline.rows.items() for name in (*seeds, row)]
-    places = {name: place for place, name in enumerate(names)}
+    names = [name for row, seeds in findings.outline.every_row.items() for name in (*seeds, row)]
+    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
     return sorted(keys, key=lambda key: places[key[0]])
 
 
@@ -58,19 +61,33 @@ def group_rows(findings: Findings) -> Iterator[Row]:
 
 def comparison_rows(findings: Findings) -> Iterator[Row]:
     for model, task, metric in by_model(findings, findings.comparisons):
-        each = findings.comparisons[model, task, metric]
-        found = each.difference
-        figures = (found.diff, found.low, found.high, found.p, each.p_adjusted, found.detectable)
-        names = (model, findings.outline.baseline, task, metric)
-        values = (
-            *names,
-            *map(_rounded, figures),
-            each.n,
-            found.test,
-            each.family,
-            each.family_size,
-        )
-        yield dict(zip(COMPARISON_COLUMNS, values, strict=True))
+        names = {"model": model, "baseline": findings.outline.baseline, "task": task}
+        yield names | _tested(findings.comparisons[model, task, metric])
+
+
+def ablation_rows(findings: Findings) -> Iterator[Row]:
+    variants = {name: v for own in findings.outline.ablations.values() for name, v in own.items()}
+    comparisons = findings.ablations.comparisons
+    for model, name, metric in by_model(findings, comparisons):
+        variant = variants[name]
+        reference = next(iter(findings.outline.ablations[variant.of].values()))
+        names = {"task": variant.of, "variant": variant.label, "reference": reference.label}
+        yield {"model": model} | names | _tested(comparisons[model, name, metric])
+
+
+def selection_rows(findings: Findings) -> Iterator[Row]:
+    for each in findings.selections:
+        choice = each.choice
+        chosen = (choice.run, each.chosen, choice.by or LAST, _rounded(each.value))
+        more = (each.metric and each.metric.name, len(choice.candidates), choice.row)
+        yield dict(zip(SELECTION_COLUMNS, (*chosen, *more), strict=True))
+
+
+def _tested(each: Comparison) -> Row:
+    found = each.difference
+    figures = (found.diff, found.low, found.high, found.p, each.p_adjusted, found.detectable)
+    more = (each.n, found.test, each.family, each.family_size)
+    return dict(zip(_TESTED, (each.metric.name, *map(_rounded, figures), *more), strict=True))
 
 
 def _figures(score: Score) -> Row:

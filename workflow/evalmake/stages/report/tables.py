@@ -1,51 +1,46 @@
-"""The tables for a paper, before they are set in any format."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""The tables that every report has: the scores, their comparisons, and every metric."""
 
 from evalmake.stages.report import numbers
-from evalmake.stages.report.captions import CAPTIONS
+from evalmake.stages.report.captions import CAPTIONS, holm_words, results_caption
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.numbers import Entry
+from evalmake.stages.report.paper.footnotes import column_title, footnotes
+from evalmake.stages.report.paper.table import Cell as Cell
+from evalmake.stages.report.paper.table import Table as Table
 from evalmake.stages.report.summary import summary_rows
 
 MISSING = Entry("missing")
 NOT_RUN = Entry("not run")  # The model's `tasks` leave it out.
-Cell = str | Entry
+VALIDATION = Entry("validation")  # The row's checkpoints were chosen on it.
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
-    """A table in no format yet. Its `leading` columns hold text, and the others hold entries."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    leading: int = 1
-    caption: str = ""
-    units: Sequence[str] = ()  # a second line for the header
-
-
-def score_cell(findings: Findings, row: str, task: str, metric: str) -> Entry:
-    key = row, task, metric
+def score_cell(
+    findings: Findings, row: str, task: str, metric: str, may_be_bold: bool = True
+) -> Entry:
+    outline, key = findings.outline, (row, task, metric)
     if key in findings.scores:
-        return numbers.score_entry(
-            findings.scores[key], findings.outline.digits, key in findings.bold
-        )
+        is_bold = may_be_bold and key in findings.bold
+        return numbers.score_entry(findings.scores[key], outline.digits, is_bold, outline.spread)
     if (row, task) in findings.counts:
         return Entry(numbers.UNKNOWN)
-    seeds = findings.outline.seeds(row)
-    if any(cell.task == task and cell.model in seeds for cell in findings.missing):
+    tasks, seeds = outline.averages.get(task, [task]), outline.seeds(row)
+    if set(tasks) & set(outline.validation_tasks(row)):
+        return VALIDATION
+    is_unchosen = any(each.choice.row == row and not each.chosen for each in findings.selections)
+    if is_unchosen or any(c.task in tasks and c.model in seeds for c in findings.missing):
         return MISSING
-    return NOT_RUN
+    return Entry(numbers.UNKNOWN) if task in outline.averages else NOT_RUN
 
 
 def main_columns(findings: Findings) -> list[tuple[str, str, str]]:
     """Return each column's task, metric and heading. A task that failed everywhere keeps one."""
-    columns = []
-    for task in findings.outline.tasks:
+    outline, columns = findings.outline, []
+    for task in (*outline.tasks, *outline.averages):
         own = [(task, m.name, numbers.with_unit(m)) for at, m in findings.columns if at == task]
         failed = any(cell.task == task for cell in findings.missing)
-        columns += [(task, "", "")] if failed and not own else own
+        columns += (
+            [(task, "", "")] if failed and not own and task not in outline.side_tasks else own
+        )
     return columns
 
 
@@ -55,21 +50,22 @@ def results(findings: Findings) -> Table:
         [outline.row_label(row), *(score_cell(findings, row, task, m) for task, m, _ in columns)]
         for row in outline.rows
     ]
-    header = ["Model", *(outline.label(task) for task, _, _ in columns)]
-    return Table(header, rows, 1, CAPTIONS["results"], ["", *(unit for _, _, unit in columns)])
+    tasks, units = [task for task, _, _ in columns], [unit for _, _, unit in columns]
+    header = ["Model", *(column_title(findings, task) for task in tasks)]
+    caption = results_caption(outline.spread, outline.bold)
+    return Table(header, rows, 1, caption, ["", *units], footnotes(findings, tasks))
 
 
 def correction(findings: Findings) -> str:
     """Return the words that say how many tests the main table's p-values allow for."""
-    size = findings.families["main"]
-    return f"Holm's correction over {size:,} comparison{'' if size == 1 else 's'}"
+    return holm_words(findings.families["main"])
 
 
 def comparisons(findings: Findings) -> Table:
     outline, digits = findings.outline, findings.outline.digits
     rows: list[list[Cell]] = [
         [
-            outline.label(task),
+            column_title(findings, task),
             numbers.with_unit(metric),
             outline.row_label(row),
             numbers.difference_entry(found, digits),
@@ -85,7 +81,7 @@ def comparisons(findings: Findings) -> Table:
     caption = f"{CAPTIONS['comparisons']} The baseline is {baseline}."
     caption += f" Holm p is after {correction(findings)}."
     if others := findings.families["other"]:
-        caption += f" Other metrics, in comparisons.csv, are a family of their own, of {others:,}."
+        caption += f" The others in comparisons.csv are a family of their own, of {others:,}."
     header = ["Task", "Metric", "Model", "Difference", "p", "Holm p", "Detectable"]
     return Table(header, rows, 3, caption)
 
@@ -96,7 +92,7 @@ def metrics(findings: Findings) -> Table:
     for row in summary_rows(findings):
         model, task = row["model"], row["task"]
         score = findings.scores[model, task, row["metric"]]
-        label = outline.row_label(model) if model in outline.rows else outline.label(model)
+        label = outline.row_label(model) if model in outline.every_row else outline.label(model)
         counts = (Entry(str(row[name])) for name in ("n", "truncated", "unparsed"))
         entry = numbers.score_entry(score, outline.digits)
         rows.append([label, outline.label(task), numbers.with_unit(score.metric), entry, *counts])
@@ -105,6 +101,3 @@ def metrics(findings: Findings) -> Table:
         rows.append([*names, "", MISSING, *[Entry("")] * 3])
     header = ["Model", "Task", "Metric", "Score", "Items", "Truncated", "Unparsed"]
     return Table(header, rows, 3, CAPTIONS["metrics"])
-
-
-BUILDERS = {"results": results, "comparisons": comparisons, "metrics": metrics}

@@ -1,10 +1,16 @@
 """What is printed at the end of a run: every figure of a small one, and the gist of a large one."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from evalmake.errors import some
 from evalmake.stages.report import load_tests, numbers, tables
+from evalmake.stages.report.captions import holm_words
 from evalmake.stages.report.findings import Findings
+from evalmake.stages.report.paper.ablations import ablation_table, sensitivity_table
+from evalmake.stages.report.paper.selections import selection_table
+from evalmake.stages.report.paper.table import Table
 from evalmake.stages.report.summary import by_model, metric_count
 from evalmake.stages.report.warnings import OTHER, Note, warnings
 from evalmake.system.tables import batched
@@ -21,6 +27,8 @@ def report_text(findings: Findings) -> str:
     unscored = [cell for cell in findings.scored if not cell.scored.metrics]
     is_small = len(findings.scores) + len(unscored) <= _MOST_SCORES
     sections = [*_every_score(findings), *_comparisons(findings)] if is_small else _grid(findings)
+    sections += _selections(findings)
+    sections += _ablations(findings)
     if findings.load_tests:
         sections.append(text_table(load_tests.HEADER, load_tests.table_rows(findings)))
     lacks = [Note(cell.reason, cell.model, cell.task, cell.reason) for cell in findings.missing]
@@ -55,7 +63,7 @@ def _comparisons(findings: Findings) -> Iterator[str]:
     rows, digits = [], findings.outline.digits
     for key in by_model(findings, findings.comparisons):
         each = findings.comparisons[key]
-        if (key[1], each.metric) in findings.columns:
+        if (key[1], each.metric) in findings.columns and key[0] in findings.outline.rows:
             found = each.difference
             diff, low, high = (
                 numbers.as_fraction(x, each.metric, digits, "+")
@@ -67,6 +75,39 @@ def _comparisons(findings: Findings) -> Iterator[str]:
     if rows:
         title = f"Against {findings.outline.baseline}, with {tables.correction(findings)}:"
         yield f"{title}\n{text_table(_COMPARED, rows)}"
+
+
+def _selections(findings: Findings) -> Iterator[str]:
+    if 0 < len(findings.selections) <= _MOST_NOTES:
+        yield f"Selected checkpoints:\n{_plain(selection_table(findings))}"
+    elif findings.selections:
+        yield "selection.csv has the checkpoint that was selected from each run."
+
+
+def _ablations(findings: Findings) -> Iterator[str]:
+    if not findings.ablations.comparisons:
+        return
+    size = findings.ablations.families["main"]
+    titled = {
+        f"Variants against their reference, with {holm_words(size)}": ablation_table(findings),
+        "Spread over variants": sensitivity_table(findings),
+    }
+    short = {title: own for title, own in titled.items() if 0 < len(own.rows) <= _MOST_SCORES}
+    yield from (f"{title}:\n{_plain(table)}" for title, table in short.items())
+    if len(short) < len(titled):
+        yield "ablations.csv and tables/ have every variant."
+
+
+def _plain(table: Table) -> str:
+    """Return a table with its first column as headings, so that it stays narrow."""
+    parts = []
+    for heading, own in groupby(table.rows, itemgetter(0)):
+        rows = [
+            [c if isinstance(c, str) else f"{c.value} {c.brackets}".strip() for c in row[1:]]
+            for row in own
+        ]
+        parts.append(f"{heading}\n{text_table(table.header[1:], rows)}")
+    return "\n".join(parts)
 
 
 def _grid(findings: Findings) -> list[str]:
@@ -95,6 +136,8 @@ def _grid(findings: Findings) -> list[str]:
 
 def _entry(findings: Findings, row: str, task: str, metric: str) -> str:
     entry = tables.score_cell(findings, row, task, metric)
+    if score := findings.scores.get((row, task, metric)):  # with its interval, whatever `spread` is
+        entry = numbers.score_entry(score, findings.outline.digits)
     compared = findings.comparisons.get((row, task, metric))
     return f"{entry.value} {entry.brackets}".strip() + _MARKS[compared.verdict if compared else ""]
 

@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evalmake.errors import suggest
+from evalmake.errors import some, suggest
 from evalmake.stages.collect.answering_models import answering_model_notes
+from evalmake.stages.report.analysis.ablations import idle_variant_notes
+from evalmake.stages.report.analysis.selection import selection_notes
 from evalmake.stages.report.cells import Scored
 from evalmake.stages.report.findings import Findings
+from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.paper.ablations import ranking_notes
+from evalmake.stages.report.paper.footnotes import unlike_protocols
 from evalmake.stages.report.seeds import fewer_seeds_notes, identical_weights_notes
 
 _COUNTED = {
@@ -43,6 +48,8 @@ def warnings(findings: Findings) -> list[Note]:
             (c.model, c.collected) for c in findings.scored
         ),
         "Steps with fewer seeds": fewer_seeds_notes(outline),
+        "Checkpoints without a step": _unplaced_notes(outline),
+        "Selection": selection_notes(findings.selections),
     }
     notes = [Note(topic, None, None, text) for topic, texts in of_run.items() for text in texts]
     notes += (
@@ -60,7 +67,20 @@ def warnings(findings: Findings) -> list[Note]:
     )
     for task in findings.outline.tasks:
         notes += (Note(topic, None, task, text) for topic, text in _task_notes(findings, task))
-    return notes
+    of_variants = {
+        "Rankings that change": ranking_notes(findings),
+        "Variants": idle_variant_notes(outline, findings.scored),
+    }
+    notes += (Note(topic, None, *each) for topic, own in of_variants.items() for each in own)
+    return notes + [Note(topic, None, task, text) for topic, task, text in findings.notes]
+
+
+def _unplaced_notes(outline: Outline) -> Iterator[str]:
+    if rows := [row for row, (_, step) in outline.training_steps().items() if step is None]:
+        yield (
+            f"{some(rows, 10)}: not on the training curves, for lack of one step number in the "
+            "name or in trainer_state.json. summary.csv has the scores"
+        )
 
 
 def _cell_notes(cell: Scored) -> Iterator[tuple[str, str]]:
@@ -96,6 +116,8 @@ def _task_notes(findings: Findings, task: str) -> Iterator[tuple[str, str]]:
     cells = [cell for cell in findings.scored if cell.task == task]
     for notice in findings.doubts.get(task, []):
         yield OTHER, notice
+    if differences := unlike_protocols(findings, task):
+        yield "Unlike protocols", f"its rows differ in {differences}"
     engines = {tuple(cell.engines) for cell in cells if cell.engines and not cell.unverified}
     if len(engines) > 1:
         names = ", ".join(sorted({name for own in engines for name in own}))

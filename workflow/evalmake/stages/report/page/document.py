@@ -9,7 +9,7 @@ from typing import Any
 from evalmake import __version__
 from evalmake.cluster.attempts import read_attempts
 from evalmake.stages.report import load_tests, tables
-from evalmake.stages.report.captions import CAPTIONS
+from evalmake.stages.report.captions import all_captions
 from evalmake.stages.report.chart import COLOURS
 from evalmake.stages.report.charts import CHARTS, all_charts, scores
 from evalmake.stages.report.credits import credits
@@ -68,7 +68,7 @@ def _results(findings: Findings) -> dict[str, Any]:
         "comparisons": tables.comparisons(findings),
         "metrics": tables.metrics(findings),
         "charts": {title: own for title, own in charts.items() if own},
-        "captions": CAPTIONS,
+        "captions": all_captions(findings.outline.spread, findings.outline.bold),
         "subjects": list(subject_tables(findings)),
         "load_tests": tables.Table(load_tests.HEADER, load_tests.table_rows(findings)),
         "costs": cost_table(attempts),

@@ -1,0 +1,108 @@
+"""Variants against their reference, checked against arithmetic on the given answers."""
+
+from statistics import fmean, stdev
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import paper_examples
+from in_process import Answered
+
+pytestmark = pytest.mark.slow
+REFERENCE = "plain,fewshot.n=5"
+
+
+@pytest.fixture(scope="module")
+def ablation(tmp_path_factory):
+    run, rights = paper_examples.ablation(tmp_path_factory.mktemp("ablation"))
+    run.report()
+    return run, rights
+
+
+def right(count, of=40):
+    return np.arange(of) < count
+
+
+def test_each_variant_has_mcnemars_test_with_holms_correction_over_the_table(ablation):
+    run, rights = ablation
+    rows, p_values = run.table("ablations.csv", task="gsm8k", reference=REFERENCE), []
+    assert {(r["model"], r["variant"]) for r in rows} == {k for k in rights if k[1] != REFERENCE}
+    for row in rows:
+        own, base = rights[row["model"], row["variant"]], rights[row["model"], REFERENCE]
+        wins, losses = int((own & ~base).sum()), int((base & ~own).sum())
+        p_values.append(stats.binomtest(wins, wins + losses).pvalue)
+        assert float(row["diff"]) == pytest.approx((wins - losses) / 200)
+        assert float(row["p"]) == pytest.approx(p_values[-1])
+        half = 1.96 * stats.sem(own * 1.0 - base)
+        assert float(row["ci_high"]) - float(row["ci_low"]) == pytest.approx(2 * half, rel=0.05)
+    holm = np.minimum(1, np.maximum.accumulate(np.sort(p_values) * np.arange(10, 0, -1)))
+    assert sorted(float(row["p_adjusted"]) for row in rows) == pytest.approx(holm)
+
+
+def test_the_spread_is_given_over_all_variants_and_over_the_prompts_at_each_point(ablation):
+    run, rights = ablation
+    sets = {"all 6 variants": "", "the 3 at fewshot.n=5": "=5", "the 3 at fewshot.n=0": "=0"}
+    rows = run.table("tables/sensitivity.csv")
+    assert len(rows) == 6
+    for row in rows:
+        cells = [key for key in rights if key[0] == row["Model"]]
+        own = [100 * rights[key].mean() for key in cells if key[1].endswith(sets[row["Over"]])]
+        expected = [fmean(own), stdev(own), min(own), max(own), max(own) - min(own)]
+        found = [float(row[name]) for name in ("Mean", "SD", "Min", "Max", "Range")]
+        assert found == pytest.approx(expected, abs=0.0501) and row["Rank"] == "1 to 2"
+
+
+def test_a_change_of_ranking_is_said_and_the_main_table_has_only_the_reference(ablation):
+    run, _ = ablation
+    for name in ("report.txt", "report.html", "tables/sensitivity.md"):
+        assert "changes with the variant: qwen is ahead of smol" in run.text(name)
+        assert "Both leads are significant" in run.text(name)
+    assert run.text("tables/results.md").startswith("| Model | GSM8K: accuracy (%)<sup>a</sup> |\n")
+    assert len(run.table("summary.csv")) == 12
+    assert [row["family"] for row in run.table("comparisons.csv")] == ["main"] + ["other"] * 5
+
+
+@pytest.mark.parametrize(
+    ("second", "said"), [((19, 21), "That may be chance"), ((10, 12), None), ((20, 12), None)]
+)
+def test_a_swap_within_the_noise_is_called_so_and_a_tie_is_no_swap(tmp_path, second, said):
+    run = Answered(tmp_path)
+    run.add_task("t", range(40), variants={"a": None, "b": {"instruction": "Go."}})
+    for model, counts in {"first": (20, 20), "second": second}.items():
+        for variant, count in zip("ab", counts, strict=True):
+            run.answer(model, f"t@{variant}", right(count))
+    run.report()
+    text = run.text("report.txt")
+    assert said in text if said else "ranking" not in text
+
+
+def test_seeds_are_paired_since_both_variants_ask_the_same_models(tmp_path):
+    run = Answered(tmp_path)
+    run.add_task("t", range(200), variants={"a": {}, "b": {"instruction": "Go."}})
+    cells = {"s1": (20, 60), "s2": (90, 128), "s3": (150, 194)}
+    for model, counts in cells.items():
+        for variant, count in zip("ab", counts, strict=True):
+            run.answer(model, f"t@{variant}", right(count, 200), group="g")
+    run.report()
+    gaps = np.array([right(b, 200) * 1.0 - right(a, 200) for a, b in cells.values()])
+    items, seeds = stats.sem(gaps.mean(0)) ** 2, stats.sem(gaps.mean(1)) ** 2
+    freedom = (items + seeds) ** 2 / (items**2 / 199 + seeds**2 / 2)
+    (row,) = run.table("ablations.csv", model="g")
+    low, _ = stats.t.interval(0.95, freedom, gaps.mean(), (items + seeds) ** 0.5)
+    assert float(row["ci_low"]) == pytest.approx(low) and low > 0.15
+
+
+def test_variants_with_other_items_are_paired_only_where_they_share_them(tmp_path):
+    run = Answered(tmp_path)
+    run.add_task("t", range(400), grid={"limit": [400, 200]})
+    rights = np.random.RandomState(0).rand(400) < 0.5
+    for limit in (400, 200):
+        run.answer("m", f"t@limit={limit}", rights)
+    run.report()
+    (row,) = run.table("ablations.csv")
+    assert float(row["diff"]) == pytest.approx(rights[:200].mean() - rights.mean())
+    # The difference is half that between the two halves, which are independent.
+    error = np.hypot(stats.sem(rights[:200]), stats.sem(rights[200:])) / 2
+    assert float(row["ci_high"]) - float(row["diff"]) == pytest.approx(1.97 * error, rel=0.05)
+    assert "t@limit=200 has other items than t@limit=400" in run.text("report.txt")

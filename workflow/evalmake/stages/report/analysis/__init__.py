@@ -1,0 +1,1 @@
+"""The findings that go beyond one cell: comparisons, averages, ablations and chosen checkpoints."""

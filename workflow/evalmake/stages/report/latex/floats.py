@@ -1,0 +1,143 @@
+"""Write a table as floats. What is too wide goes on below, and what is too long in another."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from evalmake.stages.report.latex.layout import GAP_PT, Layout, Line, best_layout
+from evalmake.stages.report.latex.text import (
+    SIZE_PT,
+    SMALL_PT,
+    escaped,
+    one_line,
+    paragraph,
+    width,
+    wrapped,
+)
+from evalmake.stages.report.paper.table import Cell, Table
+
+_PAGE_HEIGHT_PT = 530  # a little under `article`'s
+_LINE_PT, _RULES_PT, _SPACE_PT = 11, 24, 2
+_FLOATS_HELD = 10  # LaTeX holds only so many back.
+_STYLE = (
+    rf"\fontsize{{{SIZE_PT}}}{{{_LINE_PT}}}\selectfont\setlength{{\tabcolsep}}{{{GAP_PT // 2}pt}}"
+    rf"\def\sub{{\fontsize{{{SMALL_PT}}}{{{SMALL_PT + 2}}}\selectfont}}"
+)
+
+
+@dataclass(slots=True)
+class _Float:
+    room_pt: float  # the height that is left
+    lines: list[str] = field(default_factory=list)
+    columns: set[int] = field(default_factory=set)
+
+
+def as_latex(table: Table, label: str, page_pt: float) -> str:
+    """Return the table's floats. The first has `label`, and the others a number after it."""
+    layout = best_layout(table, page_pt)
+    kind = "table*" if layout.spans_both_columns else "table"
+    lines = [r"% Needs \usepackage{booktabs}. Set report.name to fix the label."]
+    for number, each in enumerate(_floats(layout), 1):
+        caption = paragraph(table.caption) if number == 1 else rf"Table~\ref{{{label}}}, continued."
+        if number % _FLOATS_HELD == 0:
+            lines.append(r"\clearpage")
+        lines += [rf"\begin{{{kind}}}[tp]", r"\centering", rf"\caption{{{caption}}}"]
+        lines += [rf"\label{{{label}{f'-{number}' if number > 1 else ''}}}", r"\smallskip", _STYLE]
+        lines += each.lines
+        for note in table.notes:
+            if not note.columns or each.columns.intersection(note.columns):
+                mark = rf"\textsuperscript{{{note.mark}}}" if note.mark else ""
+                lines.append(
+                    rf"\par\smallskip{{\sub\raggedright {mark}{paragraph(note.text)}\par}}"
+                )
+        lines.append(rf"\end{{{kind}}}")
+    return "\n".join(lines) + "\n"
+
+
+def _floats(layout: Layout) -> list[_Float]:
+    table, floats = layout.table, [_Float(_room(layout))]
+    for block in layout.blocks():
+        columns = [*layout.names, *block]
+        head, rows = list(_header(layout, columns)), list(table.rows)
+        whole = _LINE_PT * len(head) + _RULES_PT
+        if (
+            floats[-1].lines
+            and whole + sum(_height(r) for r in _rows(layout, columns, rows)) > floats[-1].room_pt
+        ):
+            floats.append(_Float(_room(layout)))
+        while True:
+            last, body = floats[-1], list[str]()
+            last.room_pt -= whole
+            for lines in _rows(layout, columns, list(rows)):
+                if body and _height(lines) > last.room_pt:
+                    break
+                body += lines
+                last.room_pt -= _height(lines)
+                rows.pop(0)
+            last.lines += _tabular(table, columns, head, body, follows=bool(last.lines))
+            last.columns.update(columns)
+            if not rows:
+                break
+            floats.append(_Float(_room(layout)))
+    return floats
+
+
+def _room(layout: Layout) -> float:
+    """Return the height that a float's caption and notes leave, at sizes up to 12 points."""
+
+    def lines(text: str, size: int) -> int:
+        return math.ceil(1.1 * width(text, size) / layout.page_pt)
+
+    notes = sum(3 + (SMALL_PT + 2) * lines(note.text, SMALL_PT) for note in layout.table.notes)
+    return max(_PAGE_HEIGHT_PT - 20 - 14.5 * lines(layout.table.caption, 12) - notes, 150)
+
+
+def _height(lines: Sequence[str]) -> float:
+    return _LINE_PT * len(lines) + _SPACE_PT * sum(r"\addlinespace" in line for line in lines)
+
+
+def _tabular(
+    table: Table, columns: Sequence[int], head: list[str], body: list[str], follows: bool
+) -> list[str]:
+    sides = "".join("l" if table.is_text(column) else "r" for column in columns)
+    start = (r"\par\medskip" if follows else "") + rf"\begin{{tabular}}{{@{{}}{sides}@{{}}}}"
+    return [start, r"\toprule", *head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+
+
+def _header(layout: Layout, columns: Sequence[int]) -> Iterator[str]:
+    titles, units = zip(*(layout.title(at, layout.title_pt(at)) for at in columns), strict=True)
+    tallest = max(map(len, titles))
+    yield from _side_by_side([[Line("", 0)] * (tallest - len(own)) + own for own in titles])
+    yield from _side_by_side(units)
+
+
+def _rows(
+    layout: Layout, columns: Sequence[int], rows: Sequence[Sequence[Cell]]
+) -> Iterator[list[str]]:
+    """Yield each row's lines. Names that the row before has too are not repeated."""
+    shared, before = layout.table.leading - 1, None
+    for row in rows:
+        names, lines = list(row[:shared]), []
+        cells = [layout.lines(row[at], at) for at in columns]
+        if layout.headed and names and names != before:
+            heading = wrapped(
+                one_line(", ".join(map(str, filter(None, names)))), layout.page_pt * 0.9
+            )
+            lines = [
+                rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\itshape {escaped(h)}}} \\"
+                for h in heading
+            ]
+        for at in range(shared if before and not layout.headed else 0):
+            if before and names[: at + 1] == before[: at + 1]:
+                cells[at] = []
+        lines += _side_by_side(cells)
+        if before is not None and (names != before or max(map(len, cells)) > 1):
+            lines[0] = rf"\addlinespace[{_SPACE_PT}pt] {lines[0]}"
+        before = names
+        yield lines
+
+
+def _side_by_side(cells: Sequence[Sequence[Line]]) -> Iterator[str]:
+    for line in zip_longest(*cells, fillvalue=Line("", 0)):
+        yield " & ".join(each.source for each in line) + r" \\"

@@ -1,0 +1,1 @@
+"""The tables for a paper, before they are set in any format."""

@@ -1,0 +1,51 @@
+"""The protocol of every cell, as a table for an appendix."""
+
+from collections.abc import Sequence
+
+from evalmake.errors import some
+from evalmake.stages.report.captions import CAPTIONS
+from evalmake.stages.report.findings import Findings
+from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.paper.table import Table
+from evalmake.stages.report.protocol import HEADINGS
+
+_ALWAYS = ("mode", "shots", "sampling", "max_tokens", "stop", "scorer")
+# These get a column only if cells differ in them. Otherwise the caption states them once.
+_IF_UNLIKE = ("samples", "seed", "limit", "task_version", "engine", "dtype", "quantization")
+_MOST_NAMED = 8
+
+
+def protocol_table(findings: Findings) -> Table:
+    """Return a row for each task and each way in which it was run, with the models that were."""
+    outline, cells = findings.outline, [cell.protocol.row() for cell in findings.scored]
+    values = {key: {cell[key] for cell in cells} for key in _IF_UNLIKE}
+    keys = [*_ALWAYS, *(key for key in _IF_UNLIKE if len(values[key]) > 1)]
+    keys = [key for key in keys if any(cell[key] is not None for cell in cells)]
+    rows = []
+    for task in outline.tasks:
+        ways: dict[tuple[str, ...], list[str]] = {}
+        for cell in (cell for cell in cells if cell["task"] == task):
+            ways.setdefault(tuple(_text(cell[key]) for key in keys), []).append(str(cell["model"]))
+        for way, models in ways.items():
+            names = some(model_names(outline, models, list(outline.models)), _MOST_NAMED)
+            is_all = len(models) == len(outline.models) > 1
+            rows.append([outline.label(task), "all" if is_all else names, *way])
+    shared = [
+        f"{HEADINGS[key].lower()}: {value}"
+        for key in _IF_UNLIKE
+        for value in values[key]
+        if key not in keys and value is not None
+    ]
+    caption = CAPTIONS["protocol"] + (f" In every row, {'; '.join(shared)}." if shared else "")
+    return Table(["Task", "Models", *(HEADINGS[key] for key in keys)], rows, 2, caption)
+
+
+def model_names(outline: Outline, models: Sequence[str], among: Sequence[str]) -> list[str]:
+    """Return some models' labels. A sweep goes by its own, unless only part of it is meant."""
+    split = {model.partition("@")[0] for model in {*among} - {*models}}
+    names = (m if m.partition("@")[0] in split else m.partition("@")[0] for m in models)
+    return [outline.label(name) for name in dict.fromkeys(names)]
+
+
+def _text(value: str | int | None) -> str:
+    return "-" if value is None else "none" if value == "[]" else str(value)
