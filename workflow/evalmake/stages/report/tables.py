@@ -89,7 +89,8 @@ def comparisons(findings: Findings) -> Table:
 def metrics(findings: Findings) -> Table:
     outline = findings.outline
     rows: list[list[Cell]] = []
-    for row in summary_rows(findings):
+    shown = {name for row, seeds in outline.rows.items() for name in (row, *seeds)}
+    for row in (row for row in summary_rows(findings) if row["model"] in shown):
         model, task = row["model"], row["task"]
         score = findings.scores[model, task, row["metric"]]
         label = outline.row_label(model) if model in outline.every_row else outline.label(model)

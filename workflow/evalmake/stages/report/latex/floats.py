@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, zip_longest
 
 from evalmake.stages.report.latex.layout import GAP_PT, Layout, Line, best_layout
 from evalmake.stages.report.latex.text import (
@@ -28,13 +28,15 @@ _STYLE = (
 
 @dataclass(slots=True)
 class _Float:
-    room_pt: float  # the height that is left
+    height_pt: float = 0
     lines: list[str] = field(default_factory=list)
     columns: set[int] = field(default_factory=set)
 
 
 def as_latex(table: Table, label: str, page_pt: float) -> str:
     """Return the table's floats. The first has `label`, and the others a number after it."""
+    if len(units := set(table.units[table.leading :])) == 1 and (unit := units.pop()):
+        table = replace(table, units=(), caption=f"{table.caption} The metric is {unit}.")
     layout = best_layout(table, page_pt)
     kind = "table*" if layout.spans_both_columns else "table"
     lines = [r"% Needs \usepackage{booktabs}. Set report.name to fix the label."]
@@ -56,31 +58,32 @@ def as_latex(table: Table, label: str, page_pt: float) -> str:
 
 
 def _floats(layout: Layout) -> list[_Float]:
-    table, floats = layout.table, [_Float(_room(layout))]
+    """Return the floats that hold each block of columns. A block is split only if it must be."""
+    room_pt, floats = _room(layout), list[_Float]()
     for block in layout.blocks():
         columns = [*layout.names, *block]
-        head, rows = list(_header(layout, columns)), list(table.rows)
-        whole = _LINE_PT * len(head) + _RULES_PT
-        if (
-            floats[-1].lines
-            and whole + sum(_height(r) for r in _rows(layout, columns, rows)) > floats[-1].room_pt
-        ):
-            floats.append(_Float(_room(layout)))
-        while True:
-            last, body = floats[-1], list[str]()
-            last.room_pt -= whole
-            for lines in _rows(layout, columns, list(rows)):
-                if body and _height(lines) > last.room_pt:
-                    break
-                body += lines
-                last.room_pt -= _height(lines)
-                rows.pop(0)
-            last.lines += _tabular(table, columns, head, body, follows=bool(last.lines))
+        head = list(_header(layout, columns))
+        head_pt = _height(head) + _RULES_PT
+        for body in _bodies(layout, columns, room_pt - head_pt):
+            if not floats or floats[-1].height_pt + head_pt + _height(body) > room_pt:
+                floats.append(_Float())
+            last = floats[-1]
+            last.lines += _tabular(layout.table, columns, head, body, follows=bool(last.lines))
+            last.height_pt += head_pt + _height(body)
             last.columns.update(columns)
-            if not rows:
-                break
-            floats.append(_Float(_room(layout)))
     return floats
+
+
+def _bodies(layout: Layout, columns: Sequence[int], room_pt: float) -> Iterator[list[str]]:
+    """Yield the lines of as many rows at a time as fit. Each part names its first row in full."""
+    body: list[str] = []
+    for before, row in pairwise([(), *layout.table.rows]):
+        lines = _row(layout, columns, row, before)
+        if body and _height([*body, *lines]) > room_pt:
+            yield body
+            body, lines = [], _row(layout, columns, row, ())
+        body += lines
+    yield body
 
 
 def _room(layout: Layout) -> float:
@@ -112,30 +115,26 @@ def _header(layout: Layout, columns: Sequence[int]) -> Iterator[str]:
     yield from _side_by_side(units)
 
 
-def _rows(
-    layout: Layout, columns: Sequence[int], rows: Sequence[Sequence[Cell]]
-) -> Iterator[list[str]]:
-    """Yield each row's lines. Names that the row before has too are not repeated."""
-    shared, before = layout.table.leading - 1, None
-    for row in rows:
-        names, lines = list(row[:shared]), []
-        cells = [layout.lines(row[at], at) for at in columns]
-        if layout.headed and names and names != before:
-            heading = wrapped(
-                one_line(", ".join(map(str, filter(None, names)))), layout.page_pt * 0.9
-            )
-            lines = [
-                rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\itshape {escaped(h)}}} \\"
-                for h in heading
-            ]
-        for at in range(shared if before and not layout.headed else 0):
-            if before and names[: at + 1] == before[: at + 1]:
-                cells[at] = []
-        lines += _side_by_side(cells)
-        if before is not None and (names != before or max(map(len, cells)) > 1):
-            lines[0] = rf"\addlinespace[{_SPACE_PT}pt] {lines[0]}"
-        before = names
-        yield lines
+def _row(
+    layout: Layout, columns: Sequence[int], row: Sequence[Cell], before: Sequence[Cell]
+) -> list[str]:
+    """Return a row's lines. Names that the row before has too are not repeated."""
+    outer = range(layout.table.leading - 1)
+    same = sum(row[: at + 1] == before[: at + 1] for at in outer)
+    cells = [layout.lines(row[at], at) if at >= same else [] for at in columns]
+    heading = _heading(layout, row[: layout.headed], len(columns)) if same < layout.headed else []
+    first, *rest = [*heading, *_side_by_side(cells)]
+    if before and (rest or (outer and not same)):
+        first = rf"\addlinespace[{_SPACE_PT}pt] {first}"
+    return [first, *rest]
+
+
+def _heading(layout: Layout, names: Sequence[Cell], columns: int) -> list[str]:
+    text = one_line(", ".join(map(str, filter(None, names))))
+    return [
+        rf"\multicolumn{{{columns}}}{{@{{}}l@{{}}}}{{\itshape {escaped(line)}}} \\"
+        for line in wrapped(text, layout.page_pt * 0.9)  # Italics are a little wider.
+    ]
 
 
 def _side_by_side(cells: Sequence[Sequence[Line]]) -> Iterator[str]:

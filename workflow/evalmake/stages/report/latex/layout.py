@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from evalmake.stages.report.latex.text import SIZE_PT, SMALL_PT, escaped, one_line, width, wrapped
 from evalmake.stages.report.numbers import Entry
@@ -11,10 +12,10 @@ from evalmake.stages.report.paper.table import Cell, Table
 GAP_PT = 8  # between columns
 _COLUMN_PT = 218  # ACL's, the narrowest of the usual two-column styles
 _MOST_STACKED_IN_A_COLUMN = 12  # rows
-_LEAST_TITLE_PT = 52
+_WIDE_TITLE_PT, _NARROW_TITLE_PT = 90, 52  # at which a title is broken, if its cells are narrower
 # How much of the page's width a column of text may take, before its lines are broken.
-_TEXT_SHARES = (0.6, 0.45, 0.36, 0.3)
-_SHARE_IF_SPLIT = 0.34
+_TEXT_SHARES = (0.6, 0.45, 0.4, 0.35, 0.3)
+_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +31,14 @@ class Layout:
     table: Table
     page_pt: float  # the width that it must fit
     stacked: bool  # Intervals go under their scores, not beside them.
-    headed: bool = False  # The leading columns but the last become headings over their rows.
+    headed: int = 0  # So many of the leading columns become headings over their rows.
     text_pt: float = math.inf
+    least_title_pt: float = _WIDE_TITLE_PT
 
     @property
     def names(self) -> list[int]:
         """Return the columns that begin each block."""
-        return list(range(self.table.leading))[-1 if self.headed else 0 :]
+        return list(range(self.headed, self.table.leading))
 
     @property
     def spans_both_columns(self) -> bool:
@@ -65,7 +67,7 @@ class Layout:
         """Return the width at which a column's title is broken: about that of its cells."""
         cells = {row[column] for row in self.table.rows}
         widest = max((line.width for c in cells for line in self.lines(c, column)), default=0)
-        return max(widest, _LEAST_TITLE_PT)
+        return max(widest, self.least_title_pt)
 
     def column_pt(self, column: int) -> float:
         cells = {row[column] for row in self.table.rows}
@@ -86,23 +88,56 @@ class Layout:
         columns = [*self.names, *range(self.table.leading, len(self.table.header))]
         return sum(self.column_pt(at) + GAP_PT for at in columns) - GAP_PT <= self.page_pt
 
+    def line_count(self) -> int:
+        """Return how many lines the rows take, in all blocks."""
+        return sum(
+            max(len(self.lines(row[at], at)) for at in (*self.names, *block))
+            for block in self.blocks()
+            for row in self.table.rows
+        )
+
 
 def best_layout(table: Table, page_pt: float) -> Layout:
-    """Return the plainest layout that fits in one block, or else one that goes on below."""
-    split = Layout(table, page_pt, True, True, page_pt * _SHARE_IF_SPLIT)
-    return next((each for each in _layouts(table, page_pt) if each.fits()), split)
+    """Return the plainest layout that fits in one block, or else the one with the fewest lines."""
+    # Digits are equally wide, so a long table has few rows that differ in their widths.
+    shapes = dict.fromkeys(tuple(map(_zeroed, row)) for row in table.rows)
+    is_short = len(table.rows) <= _MOST_STACKED_IN_A_COLUMN
+    return replace(_best(replace(table, rows=list(shapes)), page_pt, is_short), table=table)
 
 
-def _layouts(table: Table, page_pt: float) -> Iterator[Layout]:
+def _zeroed(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        return cell.translate(_ZEROS)
+    interval = cell.interval and (
+        cell.interval[0].translate(_ZEROS),
+        cell.interval[1].translate(_ZEROS),
+    )
+    return Entry(cell.value.translate(_ZEROS), interval, cell.bold, cell.deviation)
+
+
+def _best(table: Table, page_pt: float, is_short: bool) -> Layout:
+    if whole := next((each for each in _unbroken(table, page_pt, is_short) if each.fits()), None):
+        return whole
+    broken = [
+        Layout(table, page_pt, stacked, table.leading - 1, page_pt * share, _NARROW_TITLE_PT)
+        for stacked in (False, True)
+        for share in _TEXT_SHARES
+    ]
+    fitting = [each for each in broken if each.fits()]
+    # Half of the page is left for a block's other column, which may be text too.
+    return min(
+        fitting or [each for each in broken if each.text_pt < page_pt / 2], key=Layout.line_count
+    )
+
+
+def _unbroken(table: Table, page_pt: float, is_short: bool) -> Iterator[Layout]:
+    """Yield the layouts that break no name, from the plainest."""
     column_pt = min(_COLUMN_PT, page_pt)
-    yield Layout(table, column_pt, stacked=False)
-    if len(table.rows) <= _MOST_STACKED_IN_A_COLUMN:
-        yield Layout(table, column_pt, stacked=True)
-    for headed in (False, True)[: table.leading]:
-        yield Layout(table, page_pt, False, headed)
-    yield Layout(table, page_pt, True, True)
-    for share in _TEXT_SHARES:
-        yield Layout(table, page_pt, True, True, page_pt * share)
+    shapes = [(column_pt, False, 0), (column_pt, True, 0)] if is_short else [(column_pt, False, 0)]
+    shapes += [(page_pt, s, headed) for s in (False, True) for headed in range(table.leading)]
+    for shape in shapes:
+        for title_pt in (_WIDE_TITLE_PT, _NARROW_TITLE_PT):
+            yield Layout(table, *shape, least_title_pt=title_pt)
 
 
 def _packed(widths: dict[int, float], room: float) -> list[list[int]]:
@@ -114,11 +149,13 @@ def _packed(widths: dict[int, float], room: float) -> list[list[int]]:
     return runs
 
 
+@lru_cache(maxsize=4096)
 def _text_lines(text: str, most_pt: float, size: int) -> list[Line]:
     start = r"\sub " if size == SMALL_PT else ""
     return [Line(start + escaped(line), width(line, size)) for line in wrapped(text, most_pt, size)]
 
 
+@lru_cache(maxsize=4096)
 def _entry_lines(entry: Entry, stacked: bool) -> list[Line]:
     text, spread = (each.replace("-", "−") for each in (entry.value, entry.brackets))
     source = rf"\textbf{{{escaped(text)}}}" if entry.bold else escaped(text)

@@ -65,7 +65,7 @@ def _column_notes(findings: Findings, name: str) -> Iterator[str]:
         yield f"The mean of {some(labels, 20)}, which count equally."
     for variants in outline.ablations.values():
         if name in variants and column_title(findings, name) != outline.label(name):
-            yield f"The reference variant: {variants[name].label}."
+            yield f"The reference variant: {outline.variant_label(name)}."
     for task in tasks:
         if differences := unlike_protocols(findings, task):
             yield f"Rows differ in {differences}."
