@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from doc_examples import blocks
 from evalmake.config.loading import load_config
 from evalmake.errors import ConfigError
 
@@ -95,3 +96,13 @@ def test_a_run_of_some_tasks_drops_what_needs_the_others(load):
         part = load("  gsm8k: {}", rest, **overrides)
         assert not (part.baseline or part.models["m"].select)
         assert not (part.report.averages or part.report.labels)
+
+
+def test_the_configs_of_the_guide_are_valid_and_give_the_names_that_it_says(tmp_path):
+    experiments = []
+    for text in blocks("docs/paper.md", "yaml"):
+        (tmp_path / "c.yaml").write_text(text)
+        experiments.append(load_config([tmp_path / "c.yaml"]).experiment)
+    selected, averaged, varied = experiments
+    assert selected.models["sft"].select.by == "dev" and averaged.report.averages["mean"]
+    assert list(varied.tasks)[-1] == "gsm8k@cot,fewshot.n=0,sampling.temperature=0.7"

@@ -9,7 +9,10 @@ import pandas as pd
 from evalmake.errors import EvalmakeError, suggest
 
 # Names stay text, even `007` and `NA`.
-_TEXT = ("model", "baseline", "task", "metric", "group", "name", "shard", "attempt", "job_id")
+_TEXT = (
+    *("model", "baseline", "task", "metric", "group", "name", "shard", "attempt", "job_id"),
+    *("variant", "reference", "chosen", "by", "row"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Results:
     groups: pd.DataFrame
     usage: pd.DataFrame
     loadtests: pd.DataFrame
+    ablations: pd.DataFrame
+    selection: pd.DataFrame
 
     def samples(self, model: str | None = None, task: str | None = None) -> pd.DataFrame:
         """Return the samples of a model, a task, both or all, with `model` and `task` columns."""
@@ -41,7 +46,7 @@ def load_results(folder: str | os.PathLike[str] = "results") -> Results:
     """Read a run's results as pandas DataFrames."""
     if not Path(folder, "summary.csv").exists():
         raise EvalmakeError(f"{folder} has no summary.csv. Run snakemake first")
-    names = ("summary", "comparisons", "groups", "usage", "loadtests")
+    names = ("summary", "comparisons", "groups", "usage", "loadtests", "ablations", "selection")
     return Results(Path(folder).absolute(), *(_read(Path(folder, f"{n}.csv")) for n in names))
 
 

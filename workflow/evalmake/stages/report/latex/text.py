@@ -46,7 +46,8 @@ def escaped(text: str) -> str:
 def paragraph(text: str) -> str:
     """Return escaped prose, in which LaTeX may break a long name."""
     words = (wrapped(word, 90) for word in one_line(text).split(" "))
-    return " ".join(r"\allowbreak{}".join(map(escaped, lines)) for lines in words)
+    prose = " ".join(r"\allowbreak{}".join(map(escaped, lines)) for lines in words)
+    return prose.replace(" '", " `")  # an opening quote
 
 
 @lru_cache(maxsize=65536)
