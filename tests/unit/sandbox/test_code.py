@@ -48,6 +48,13 @@ def test_a_harmful_program_fails_its_own_sample_and_no_other(tmp_path, monkeypat
     assert cell.value("pass@1") == pytest.approx(2 / 12) and cell.value("pass@12") == 1
 
 
+def test_an_error_comes_with_the_lines_that_led_to_it():
+    run = Sandbox(10, 512).run
+    assert run("assert 1 + 1 == 3") == "AssertionError\n  at: assert 1 + 1 == 3"
+    assert run("def f(x):\n    return 1 / x\nf(1)\nf(0)").endswith("at: f(0)\n  at: return 1 / x")
+    assert run("x = 1\nif x\n").endswith("at: if x")
+
+
 def test_without_a_working_sandbox_nothing_is_run(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(EvalmakeError, match="Install bubblewrap"):

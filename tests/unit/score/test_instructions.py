@@ -75,6 +75,10 @@ def test_strict_and_loose(tmp_path):
     cell = scored_cell(tmp_path, [row('Sure:\n"a"', *both), row("", both[1])], "ifeval")
     assert [s["followed_strict"] for s in cell.samples] == [[False, True], [False]]
     assert [s["followed_loose"] for s in cell.samples] == [[True, True], [False]]
+    assert [s["missed"] for s in cell.samples] == [
+        [f"{both[0]}, though followed loosely"],
+        [both[1]],
+    ]
     assert (cell.value("prompt_strict"), cell.value("prompt_loose")) == (0, 0.5)
     with pytest.raises(EvalmakeError, match="punctuation:no_comma"):
         scored_cell(tmp_path, [row("a", "punctuation:no_coma")], "ifeval")

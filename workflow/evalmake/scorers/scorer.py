@@ -49,7 +49,10 @@ class Scorer(Protocol):
 
     @property
     def columns(self) -> Mapping[str, pa.DataType]:
-        """Those that it adds to the samples, beyond the usual ones."""
+        """Those that it adds to the samples, beyond the usual ones. The page's cards show them.
+
+        A metric that ends in `_X` may have each sample's own `score_X` and `extracted_X`.
+        """
 
     @property
     def metrics(self) -> Sequence[Metric]:

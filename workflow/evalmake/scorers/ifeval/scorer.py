@@ -13,6 +13,7 @@ from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
 
 _READINGS = ("strict", "loose")
+_Instruction = tuple[str, Callable[[str], bool]]  # its name with its arguments, and its check
 
 
 def loose_readings(text: str) -> list[str]:
@@ -27,6 +28,7 @@ class InstructionScorer:
 
     def __init__(self, setup: Setup) -> None:
         self.columns = {f"followed_{reading}": pa.list_(pa.bool_()) for reading in _READINGS}
+        self.columns |= {"score_loose": pa.float64(), "missed": pa.list_(pa.large_string())}
         self.notices: list[str] = []
         self.metrics = setup.metrics
 
@@ -45,10 +47,16 @@ class InstructionScorer:
         """It holds nothing."""
 
 
-def _sample(checks: list[Callable[[str], bool]], answer: str | None) -> Row:
+def _sample(checks: list[_Instruction], answer: str | None) -> Row:
     text = answer or ""
     readings = [reading for reading in loose_readings(text) if reading.strip()]
-    strict = [bool(text.strip()) and check(text) for check in checks]
+    strict = [bool(text.strip()) and check(text) for _, check in checks]
+    loose = [any(map(check, readings)) for _, check in checks]
+    missed = [
+        f"{words}, though followed loosely" if loosely else words
+        for (words, _), strictly, loosely in zip(checks, strict, loose, strict=True)
+        if not strictly
+    ]
     outcome = "unparsed" if not text.strip() else "correct" if all(strict) else "wrong"
     return {
         "extracted": f"{sum(strict)} of {len(strict)} followed" if text.strip() else None,
@@ -56,20 +64,24 @@ def _sample(checks: list[Callable[[str], bool]], answer: str | None) -> Row:
         "outcome": outcome,
         "rule": "unfinished-reasoning" if answer is None else "ifeval",
         "followed_strict": strict,
-        "followed_loose": [any(map(check, readings)) for check in checks],
+        "followed_loose": loose,
+        "score_loose": float(all(loose)),
+        "missed": missed,
     }
 
 
-def _checks(item: Row) -> list[Callable[[str], bool]]:
+def _checks(item: Row) -> list[_Instruction]:
     fields, checks = json.loads(item["fields"]), []
     try:
         for name, given in zip(fields["instruction_id_list"], fields["kwargs"], strict=True):
             if name not in CHECKS:
                 raise ValueError(f"there is no instruction '{name}'. {suggest(name, CHECKS)}")
             # The Hub's copy gives every instruction every argument, most of them as null.
-            check = partial(CHECKS[name], **{k: v for k, v in given.items() if v is not None})
+            arguments = {k: v for k, v in given.items() if v is not None}
+            check = partial(CHECKS[name], **arguments)
             check("")
-            checks.append(check)
+            said = ", ".join(f"{k}={v!r}" for k, v in arguments.items())
+            checks.append((f"{name} ({said})" if said else name, check))
         if not checks:
             raise ValueError("the list is empty")
     except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -31,7 +31,11 @@ class LikelihoodScorer:
     def __init__(self, setup: Setup) -> None:
         self._letters = setup.options.get("letters", False)
         self.notices: list[str] = []
-        self.columns = {"logprobs": pa.list_(pa.float64()), "score_norm": pa.float64()}
+        self.columns = {
+            "logprobs": pa.list_(pa.float64()),
+            "score_norm": pa.float64(),
+            "extracted_norm": pa.large_string(),
+        }
         self.metrics = setup.metrics
 
     def score(self, batch: Sequence[tuple[Row, list[Row]]]) -> Iterator[Scored]:
@@ -52,6 +56,7 @@ class LikelihoodScorer:
         best, best_normed = (ascii_uppercase[own.index(max(own))] for own in (logprobs, normed))
         sample = _sample(responses, best, best in item["targets"], "likeliest")
         sample["score_norm"] = float(best_normed in item["targets"])
+        sample["extracted_norm"] = best_normed
         values = {"accuracy": sample["score"], "accuracy_norm": sample["score_norm"]}
         return Scored([sample], values)
 

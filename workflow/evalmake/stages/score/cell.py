@@ -51,7 +51,7 @@ def score_cell(
     with closing(scorer):
         write_rows(samples, columns.schema, rows())
     write_batches(values, value_batches[0].schema, value_batches)
-    return Scores(list(scorer.metrics), dict(counts), list(scorer.notices))
+    return Scores(list(scorer.metrics), dict(counts), list(scorer.notices), columns.field_columns)
 
 
 def _batches(items: Path, responses: Path) -> Iterator[list[tuple[Row, list[Row]]]]:

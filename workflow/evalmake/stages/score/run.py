@@ -39,7 +39,8 @@ def run(spec: ScoreSpec, work: Workspace) -> Scores:
     work.hand_on([work.table])
     if any(scorer.plugin for scorer in spec.scoring.scorers):
         work.watch(editable_modules())
-    return replace(scores, notices=[*scores.notices, *answering_model_notes(judged)])
+    notices = [*scores.notices, *answering_model_notes(judged)]
+    return replace(scores, notices=notices, reasoning_tags=spec.scoring.reasoning_tags)
 
 
 def scorer_of(

@@ -57,6 +57,10 @@ class SampleColumns:
             self._fields[field] = column, kind
         self.schema = pa.schema(columns)
 
+    @property
+    def field_columns(self) -> list[str]:
+        return [column for column, _ in self._fields.values()]
+
     def of_item(self, item: Row) -> Row:
         """The values that all samples of an item share."""
         targets = item["targets"]

@@ -49,6 +49,8 @@ class Scores:
     metrics: list[Metric]
     counts: dict[str, int]
     notices: list[str]
+    fields: list[str] = field(default_factory=list)  # the samples' columns that hold the data's row
+    reasoning_tags: tuple[str, str] = ("<think>", "</think>")
 
 
 SCORE = Stage(

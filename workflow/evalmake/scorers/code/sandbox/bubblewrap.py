@@ -66,7 +66,7 @@ class Sandbox:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(self._wait_s)
                 process.kill()
-                code, said = process.wait(), process.stdout.read(400).decode(errors="replace")
+                code, said = process.wait(), process.stdout.read(3000).decode(errors="replace")
         if said == token:
             return None
         if code in (-signal.SIGKILL, 128 + signal.SIGKILL, 128 + signal.SIGXCPU):

@@ -25,8 +25,23 @@ def main() -> None:
         exec(compile(job["program"], "program.py", "exec"), vars(module))
     except BaseException as error:
         ending = f"{type(error).__name__}: {error}"[:200].removesuffix(": ")
+        ending += _last_lines(error, job["program"])
     write(report, ending.encode(errors="replace"))
     leave(0)
+
+
+def _last_lines(error: BaseException, program: str) -> str:
+    """Return the last two lines of the program that led to an error, such as a failed test."""
+    numbers, trace = [], error.__traceback__
+    while trace:
+        if trace.tb_frame.f_code.co_filename == "program.py":
+            numbers.append(trace.tb_lineno)
+        trace = trace.tb_next
+    if isinstance(error, SyntaxError) and error.filename == "program.py":
+        numbers.append(error.lineno or 0)
+    lines = dict(enumerate(program.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1))
+    last = list(dict.fromkeys(number for number in numbers if number in lines))[-2:]
+    return "".join(f"\n  at: {lines[number].strip()[:200]}" for number in last)
 
 
 if __name__ == "__main__":
