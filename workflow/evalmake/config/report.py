@@ -24,4 +24,5 @@ class Report(Section):
     digits: Annotated[int, Field(ge=0, le=6)] = 1  # decimals of a percentage
     figures: Flag = True
     max_samples: Annotated[int, Field(ge=0)] = 30_000  # in the page's browser
+    max_page_mb: Annotated[int, Field(ge=1, le=400)] = 20  # samples are left out to stay under it
     organization: Text = "unknown"  # who ran the evaluation, for the Every Eval Ever export

@@ -35,3 +35,8 @@ class Chart:
     x_label: str = ""
     log_x: bool = False
     reference: Series | None = None  # one point, drawn as a level across the curves
+
+    @property
+    def has_panels(self) -> bool:
+        """Return whether it has more curves than there are colours, so that each gets a panel."""
+        return bool(self.x_label) and len(self.series) > len(COLOURS)

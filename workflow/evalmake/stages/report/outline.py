@@ -28,6 +28,7 @@ class Outline:
     table_width_pt: float
     figures: bool
     max_samples: int
+    max_page_mb: int
     organization: str
 
     choices: list[Choice] = field(default_factory=list)  # one for each run with `select`

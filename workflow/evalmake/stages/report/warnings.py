@@ -33,6 +33,7 @@ class Note:
     model: str | None  # None if it is about a whole task
     task: str | None  # None if it is about the whole run
     text: str
+    count: str = ""  # the name of the cell's count that it states, such as `bleu:unparsed`
 
     @property
     def about(self) -> str:
@@ -53,9 +54,9 @@ def warnings(findings: Findings) -> list[Note]:
     }
     notes = [Note(topic, None, None, text) for topic, texts in of_run.items() for text in texts]
     notes += (
-        Note(topic, c.model, c.task, text)
+        Note(topic, c.model, c.task, *said)
         for c in findings.scored
-        for topic, text in _cell_notes(c)
+        for topic, *said in _cell_notes(c)
     )
     notes += (
         Note("Other sample counts", row, task, f"its number of samples gives no {metric.name}")
@@ -83,14 +84,14 @@ def _unplaced_notes(outline: Outline) -> Iterator[str]:
         )
 
 
-def _cell_notes(cell: Scored) -> Iterator[tuple[str, str]]:
+def _cell_notes(cell: Scored) -> Iterator[tuple[str, ...]]:
     counts, collected = cell.counts, cell.collected
     for name, count in counts.items():
         scorer, _, kind = name.rpartition(":")
         if count and kind in _COUNTED:
             topic, meaning = _COUNTED[kind]
             by = f" (scorer {scorer})" if scorer else ""
-            yield topic, f"{count:,} of {counts['samples']:,} samples {meaning}{by}"
+            yield topic, f"{count:,} of {counts['samples']:,} samples {meaning}{by}", name
     if collected.parts.get("weights") == "dummy":
         yield (
             "Random weights",

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from evalmake.stages.report.credits import credits
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.outcomes import OUTCOMES
 from evalmake.stages.report.page.costs import cost_table, savings
-from evalmake.stages.report.page.overview import subject_tables, tiles
+from evalmake.stages.report.page.links import note_link
+from evalmake.stages.report.page.overview import column, subject_tables
+from evalmake.stages.report.page.protocols import protocol_table
 from evalmake.stages.report.page.samples import pack_samples
 from evalmake.stages.report.page.templates import page_templates
 from evalmake.stages.report.page.text import visible
@@ -25,22 +28,25 @@ from evalmake.stages.report.warnings import Note, warnings
 
 _FOLDER = Path(__file__).parent
 _STYLES = ("base.css", "tables.css", "charts.css", "samples.css", "print.css")
-_SCRIPTS = ("tables.js", "browser.js")
-_MOST_BYTES, _MOST_SAMPLE_BYTES = 19_500_000, 15_000_000
+_SCRIPTS = (
+    *("tables.js", "dom.js", "data.js", "filters.js", "matching.js"),
+    *("texts.js", "cards.js", "status.js", "browser.js"),
+)
+_SPARE_BYTES = 20_000  # for the browser's form
 
 
 def report_page(findings: Findings) -> str:
-    templates = page_templates()
+    templates, outline = page_templates(), findings.outline
     body = visible(templates.get_template("results.html.jinja").render(_results(findings)))
-    script = _joined("scripts", _SCRIPTS)
-    room = min(_MOST_SAMPLE_BYTES, _MOST_BYTES - len(body.encode()))
+    script, style = _joined("scripts", _SCRIPTS), chart_style() + _joined("styles", _STYLES)
+    room = outline.max_page_mb * 10**6 - len((body + script + style).encode()) - _SPARE_BYTES
     return templates.get_template("page.html.jinja").render(
-        outline=findings.outline,
+        outline=outline,
         body=body,
-        packed=pack_samples(findings, room) if findings.outline.max_samples else [],
+        packed=pack_samples(findings, room) if outline.max_samples else [],
         outcomes=OUTCOMES,
         colours=COLOURS,
-        style=chart_style() + _joined("styles", _STYLES),
+        style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=__version__,
@@ -58,13 +64,14 @@ def _results(findings: Findings) -> dict[str, Any]:
     return {
         "findings": findings,
         "outline": findings.outline,
-        "items": {cell.task: cell.counts["items"] for cell in findings.scored},
         "samples": sum(cell.counts["samples"] for cell in findings.scored),
         "columns": [
-            (task, unit, tiles(findings, task, metric))
+            column(findings, task, metric, unit)
             for task, metric, unit in tables.main_columns(findings)
         ],
         "notes": notes,
+        "note_link": partial(note_link, findings),
+        "protocols": protocol_table(findings),
         "comparisons": tables.comparisons(findings),
         "metrics": tables.metrics(findings),
         "charts": {title: own for title, own in charts.items() if own},

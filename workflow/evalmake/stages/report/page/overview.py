@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from evalmake.stages.report import numbers
 from evalmake.stages.report.findings import Findings, Key
 from evalmake.stages.report.numbers import Entry
+from evalmake.stages.report.page.links import samples_link
+from evalmake.stages.report.protocol import HEADINGS, differing_columns
 from evalmake.stages.report.summary import metric_count
 from evalmake.stages.report.tables import Cell, Table, score_cell
 
 _MOST_SUBJECTS = 120
+_COMPARED = ("mode", "shots", "sampling", "max_tokens")
 _FAULTS = {
     "truncated": "cut off",
     "unparsed": "unparsed",
@@ -26,22 +29,57 @@ class Tile:
     entry: Entry
     bar: tuple[float, float, float] | None  # its low, value and high, in percent of the tile
     verdict: str  # against the baseline
-    faults: list[str]
+    faults: list[tuple[str, str]]  # each one's words, and the address of its samples
+    value: float | None  # to sort by
+    link: str  # to its samples, if it has any
 
 
-def tiles(findings: Findings, task: str, metric: str) -> dict[str, Tile]:
-    """Return one column of the opening table, by row. Its bars share a scale."""
+@dataclass(frozen=True, slots=True)
+class Column:
+    """One column of the opening table."""
+
+    task: str
+    unit: str
+    items: int  # 0 if no cell was scored
+    is_least_best: bool
+    unlike: list[str]  # the headings of the parts of the protocol in which its cells differ
+    tiles: dict[str, Tile]  # by row
+
+
+def column(findings: Findings, task: str, metric: str, unit: str) -> Column:
+    cells = [cell for cell in findings.scored if cell.task == task]
+    metrics = [each for own, each in findings.columns if (own, each.name) == (task, metric)]
+    unlike = differing_columns([cell.protocol for cell in cells], _COMPARED)
+    return Column(
+        task=task,
+        unit=unit,
+        items=cells[0].counts["items"] if cells else 0,
+        is_least_best=any(each.higher_is_better is False for each in metrics),
+        unlike=[HEADINGS[name].lower() for name in unlike],
+        tiles=_tiles(findings, task, metric, has_samples=bool(cells)),
+    )
+
+
+def _tiles(findings: Findings, task: str, metric: str, has_samples: bool) -> dict[str, Tile]:
+    """Return a column's tiles, whose bars share a scale."""
     keys = [(row, task, metric) for row in findings.outline.rows]
     spans = {key: span for key in keys if (span := _span(findings, key))}
     ends = [end for span in spans.values() for end in span] or [0.0]
     start, width = min(ends), max(ends) - min(ends) or 1
-    column = {}
+    tiles = {}
     for key in keys:
         low, value, high = (round(100 * (x - start) / width, 1) for x in spans.get(key, (0, 0, 0)))
-        verdict = findings.comparisons[key].verdict if key in findings.comparisons else ""
-        bar = (low, value, high) if key in spans else None
-        column[key[0]] = Tile(score_cell(findings, *key), bar, verdict, _faults(findings, key))
-    return column
+        score = findings.scores.get(key)
+        is_linked = score and has_samples
+        tiles[key[0]] = Tile(
+            entry=score_cell(findings, *key),
+            bar=(low, value, high) if key in spans else None,
+            verdict=findings.comparisons[key].verdict if key in findings.comparisons else "",
+            faults=_faults(findings, key) if is_linked else [],
+            value=score.estimate.value if score and math.isfinite(score.estimate.value) else None,
+            link=samples_link(findings, key[0], task, metric=metric) if is_linked else "",
+        )
+    return tiles
 
 
 def subject_tables(findings: Findings) -> Iterator[tuple[str, Table]]:
@@ -61,9 +99,9 @@ def subject_tables(findings: Findings) -> Iterator[tuple[str, Table]]:
             ]
             for subject, score in subjects[:_MOST_SUBJECTS]
         ]
-        caption = (
-            f"{len(lines):,} of {len(subjects):,} subjects. groups.csv has every metric of all."
-        )
+        caption = "`groups.csv` has every metric of every subject."
+        if len(lines) < len(subjects):
+            caption = f"These are {len(lines):,} of {len(subjects):,} subjects. {caption}"
         header = ["Subject", "Items", *map(outline.row_label, rows)]
         unit = numbers.with_unit(subjects[0][1].metric)
         yield f"{outline.label(task)}: {unit}", Table(header, lines, 1, caption)
@@ -76,13 +114,17 @@ def _span(findings: Findings, key: Key) -> tuple[float, float, float] | None:
     return found.low, found.value, found.high
 
 
-def _faults(findings: Findings, key: Key) -> list[str]:
-    if key not in findings.scores:
-        return []
-    counts, metric = findings.counts[key[:2]], findings.scores[key].metric
-    found = {words: metric_count(counts, metric, name) for name, words in _FAULTS.items()}
-    shares = {words: count / counts["samples"] for words, count in found.items() if count}
-    return [f"{_percent(share)} {words}" for words, share in shares.items()]
+def _faults(findings: Findings, key: Key) -> list[tuple[str, str]]:
+    (row, task, _), metric = key, findings.scores[key].metric
+    counts = findings.counts[row, task]
+    return [
+        (
+            f"{_percent(count / counts['samples'])} {words}",
+            samples_link(findings, row, task, metric=metric.name, outcome=name),
+        )
+        for name, words in _FAULTS.items()
+        if (count := metric_count(counts, metric, name))
+    ]
 
 
 def _percent(share: float) -> str:

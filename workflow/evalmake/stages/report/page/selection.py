@@ -1,75 +1,49 @@
 """Choose the samples of a task that the page has room for. Every model gets the same items."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from evalmake.stages.report.cells import Scored
-from evalmake.stages.report.outcomes import OUTCOMES, outcome_masks
-from evalmake.stats.spread import Codes, Values
-from evalmake.system.tables import read_batches, read_columns
+from evalmake.stages.report.page.survey import BITS, Survey
+from evalmake.stats.spread import Codes
 
-_BITS = {name: 1 << place for place, name in enumerate(OUTCOMES)}
 _FAULTS = ("unparsed", "truncated", "empty", "grader_failed", "refused")
 _SAMPLES_AN_ITEM = 4  # when not all of them fit
-
-
-@dataclass(frozen=True, slots=True)
-class Survey:
-    """All of a cell's samples, without their text."""
-
-    items: Codes  # each sample's item
-    outcomes: NDArray[np.uint8]  # each sample's, as a bit for each of `OUTCOMES`
-    scores: Values  # each item's mean, or NaN
-
-    @property
-    def totals(self) -> list[int]:
-        return [int(np.count_nonzero(self.outcomes & bit)) for bit in _BITS.values()]
-
-    def items_with(self, outcome: str) -> Codes:
-        return self.items[self.outcomes & _BITS[outcome] > 0]
-
-    def rows(self, items: Codes, most: int) -> Codes:
-        """Return the rows of up to `most` samples of each item, preferring distinct outcomes."""
-        rows = np.flatnonzero(np.isin(self.items, items))
-        own, repeats = self.items[rows], np.ones(len(rows), np.bool_)
-        repeats[np.unique(own * 256 + self.outcomes[rows], return_index=True)[1]] = False
-        ranks = np.arange(len(rows)) - np.searchsorted(own, own)
-        return np.sort(rows[np.lexsort((repeats, own))][ranks < most])
-
-
-def survey(cell: Scored) -> Survey:
-    table = read_columns(cell.samples, ["id", "score"])
-    starts = np.array(pc.not_equal(table["id"][1:], table["id"][:-1]), np.intp)
-    items = np.concatenate([[0], np.cumsum(starts)])
-    columns, outcomes = ["outcome", "finish_reason"], []
-    if cell.counts["empty"]:
-        columns.append("response")
-    for batch in read_batches(cell.samples, columns):
-        masks = outcome_masks(batch)
-        outcomes.append(sum(masks[name] * np.uint8(bit) for name, bit in _BITS.items()))
-    scores = np.bincount(items, table["score"].to_numpy()) / np.bincount(items)
-    return Survey(items, np.hstack(outcomes), scores)
 
 
 def ranked_items(surveys: Sequence[Survey]) -> Codes:
     """Return the items in the order in which they get room on the page.
 
-    They are drawn at random, by turns from all items, from disagreements and from each fault. So a
-    page with room for a few items still shows the faults that are rare.
+    They are drawn at random, by turns from all items, from disagreements and from each fault. The
+    first turn has an example of each model's every fault, so that a link to it leads somewhere.
     """
-    scores = np.array([each.scores for each in surveys])
-    order = np.random.RandomState(0).permutation(scores.shape[1])
-    kinds = [np.flatnonzero(np.ptp(np.nan_to_num(scores), axis=0))]
-    kinds += (np.concatenate([each.items_with(name) for each in surveys]) for name in _FAULTS)
-    turns = np.arange(len(order))
-    for kind in kinds:
-        members = np.flatnonzero(np.isin(order, kind))
-        turns[members] = np.minimum(turns[members], np.arange(len(members)))
+    count = int(surveys[0].items[-1]) + 1
+    order = np.random.RandomState(0).permutation(count)
+    places, turns = np.argsort(order), np.arange(count)
+    for verdicts in zip(*(survey.verdicts for survey in surveys), strict=True):
+        values = np.nan_to_num([each.item_values for each in verdicts])
+        kinds = [places[np.ptp(values, axis=0) > 0]]
+        for fault in _FAULTS:
+            faulty = [
+                places[survey.items[each.outcomes & BITS[fault] > 0]]
+                for survey, each in zip(surveys, verdicts, strict=True)
+            ]
+            kinds.append(np.concatenate(faulty))
+            turns[[own.min() for own in faulty if len(own)]] = 0
+        for members in map(np.unique, kinds):
+            turns[members] = np.minimum(turns[members], np.arange(len(members)))
     return order[np.argsort(turns, kind="stable")]
+
+
+def chosen_rows(survey: Survey, items: Codes, most: int) -> Codes:
+    """Return the rows of up to `most` samples of each item, preferring distinct outcomes."""
+    rows = np.flatnonzero(np.isin(survey.items, items))
+    own, repeats = survey.items[rows], np.ones(len(rows), np.bool_)
+    kinds = np.stack([own, *(each.outcomes[rows] for each in survey.verdicts)], axis=1)
+    repeats[np.unique(kinds, axis=0, return_index=True)[1]] = False
+    ranks = np.arange(len(rows)) - np.searchsorted(own, own)
+    return np.sort(rows[np.lexsort((repeats, own))][ranks < most])
 
 
 def shape(cells: Sequence[Scored], room: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from evalmake.stages.report.chart import COLOURS, Chart
-from evalmake.stages.report.page.text import breakable, prose
+from evalmake.stages.report.page.text import breakable, prose, visible
 from evalmake.stages.report.svg import inline_svg
 from evalmake.stages.report.tables import Table
 
@@ -22,7 +22,7 @@ def page_templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"prose": prose, "breakable": breakable}
+    templates.filters |= {"prose": prose, "breakable": breakable, "visible": visible}
     templates.globals.update(
         svg=inline_svg, name_widths=_name_widths, charts_in_view=_charts_in_view
     )
@@ -41,4 +41,4 @@ def _charts_in_view(charts: Sequence[Chart]) -> int:
     """Return how many of a section's charts are not folded: all, unless they are large."""
     if all(len(chart.series) <= len(COLOURS) for chart in charts):
         return len(charts)
-    return 1 if charts[0].x_label else 3
+    return 1 if charts[0].has_panels else 3

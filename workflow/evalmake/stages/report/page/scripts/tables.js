@@ -3,18 +3,22 @@
 
 const COLUMNS_ON_PAPER = 6; // besides the rows' names
 
-// Mark each frame as `fits` or `wide`, now and whenever its size changes.
-function watchWidths() {
-  const observer = new ResizeObserver((changes) => {
-    for (const { target: frame } of changes) {
-      const fits = frame.firstElementChild.offsetWidth <= frame.offsetWidth + 1;
-      requestAnimationFrame(() => {
-        frame.classList.toggle("fits", fits);
-        frame.classList.toggle("wide", !fits);
-      });
-    }
-  });
-  for (const frame of document.querySelectorAll(".scroll")) observer.observe(frame);
+// Mark each frame as `fits` or `wide`, and say what it hides, now and whenever its size changes.
+function watchFrame(frame) {
+  const table = frame.firstElementChild;
+  const hint = Object.assign(document.createElement("p"), { className: "overflow", hidden: true });
+  frame.after(hint);
+  new ResizeObserver(() => requestAnimationFrame(() => {
+    const fits = table.offsetWidth <= frame.offsetWidth + 1;
+    frame.classList.toggle("fits", fits);
+    frame.classList.toggle("wide", !fits);
+    const hidden = [
+      !fits && `→ ${table.rows[0].cells.length - 1} columns`,
+      frame.scrollHeight > frame.clientHeight + 1 && `↓ ${table.tBodies[0].rows.length} rows`,
+    ].filter(Boolean);
+    hint.textContent = `Scroll for all: ${hidden.join(", ")}`;
+    hint.hidden = !hidden.length;
+  })).observe(frame);
 }
 
 // Make each heading a button that puts its column's best row first. A second press undoes that.
@@ -68,6 +72,6 @@ function prepareToPrint() {
   }, { once: true });
 }
 
-watchWidths();
+document.querySelectorAll(".scroll").forEach(watchFrame);
 document.querySelectorAll("table.overview").forEach(makeSortable);
 addEventListener("beforeprint", prepareToPrint);

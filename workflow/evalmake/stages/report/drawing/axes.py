@@ -1,6 +1,11 @@
 """Ticks and labels for a chart's axes."""
 
 import math
+from collections.abc import Callable, Sequence
+
+from evalmake.stages.report.drawing.labels import text_width
+
+Scale = Callable[[float], float]
 
 
 def ticks(low: float, high: float, whole: bool = False) -> list[float]:
@@ -18,6 +23,12 @@ def tick_label(value: float) -> str:
     return f"{value / 1000:g}k" if 1e4 <= abs(value) < 1e7 else f"{value:g}"
 
 
-def shortened(text: str, most: int) -> str:
-    """Cut the middle out of a long text, since checkpoints differ at the end of their names."""
-    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+def thinned(labels: Sequence[str], spacing: float) -> list[str]:
+    """Return the labels of ticks that are `spacing` apart, with those blank that would overlap."""
+    every = math.ceil((max(map(text_width, labels)) + 4) / spacing)
+    return ["" if at % every else label for at, label in enumerate(labels)]
+
+
+def linear(marks: Sequence[float], start: float, end: float) -> Scale:
+    """Return the scale that puts the first mark at `start` and the last at `end`."""
+    return lambda value: start + (value - marks[0]) / (marks[-1] - marks[0]) * (end - start)

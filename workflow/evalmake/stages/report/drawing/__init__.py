@@ -1,0 +1,1 @@
+"""The shapes of each form of chart. `svg` makes documents of them."""
