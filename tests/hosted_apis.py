@@ -69,6 +69,14 @@ class Anthropic(StubServer):
         return None
 
 
+class AnthropicWithoutSampling(Anthropic):
+    def refusal(self, body):
+        for name in ("temperature", "top_p"):
+            if name in body:
+                return anthropic_error(400, f"`{name}` is deprecated for this model.")
+        return super().refusal(body)
+
+
 class Gemini(StubServer):
     listing = 200, {"data": [{"id": "models/served", "owned_by": "google"}]}
 
@@ -80,4 +88,8 @@ class Gemini(StubServer):
             for name in ("frequency_penalty", "seed")
             if name in body
         ]
+        if "presence_penalty" in body:
+            said.append("Penalty is not enabled for this model")
+        if (count := len(body.get("stop", ()))) > 5:
+            said.append(f"It has a stopSequences value of {count}, but the range is from 1 to 5.")
         return gemini_error(400, "\n".join(said)) if said else None

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from hosted_apis import reply
 from project import sums, sums_task
 from stub_server import StubServer
 
@@ -64,7 +65,10 @@ def test_editing_a_rubric_regenerates_the_verdicts_and_none_of_the_answers(done)
     def rule(prompt):
         return {"0": "Hard to say.", "1": "Verdict: no"}.get(prompt[8], "It is fine.\n\n**Yes**")
 
-    with StubServer(rule) as server:
+    def rerouted(prompt, _):
+        return reply(model="smaller", content="Yes") if prompt.startswith("What is 3 ") else None
+
+    with StubServer(rule, rerouted) as server:
         judge = {
             "name": "judge",
             "model": "j",
@@ -76,6 +80,7 @@ def test_editing_a_rubric_regenerates_the_verdicts_and_none_of_the_answers(done)
         assert (
             first.generated == 12 and "1 of the judge's verdicts could not be read" in first.stdout
         )
+        assert "its judge asked for served, and was answered by served (11), sm" in first.stdout
         assert done.value("a", "sums", "judge") == pytest.approx(8 / 12)
         assert "Nothing to be done" in done.run().output
         judge["rubric"] += " Be strict."

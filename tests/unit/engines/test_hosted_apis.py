@@ -16,6 +16,7 @@ from evalmake.stages.collect.answering_models import is_same_model
 from evalmake.store.requests import Decoding, Failure, Request
 from hosted_apis import (
     Anthropic,
+    AnthropicWithoutSampling,
     Gemini,
     OpenAI,
     OpenAIReasoning,
@@ -66,6 +67,7 @@ def last_settings(server):
             {"max_tokens": 8, "top_p": 0.9, "seed": 7},
             1,
         ),
+        (AnthropicWithoutSampling, {"temperature": 1}, {"max_tokens": 8, "seed": 7}, 2),
         (Gemini, {"temperature": 0.7}, {"max_tokens": 8, "temperature": 0.7, "top_p": 1}, 1),
         (
             OpenAIReasoning,
@@ -89,7 +91,9 @@ def test_vllm_is_sent_every_setting_since_it_would_take_the_models_own():
     assert neutral.items() <= last_settings(server).items()
 
 
-@pytest.mark.parametrize(("api", "stop"), [(OpenAI, (*"vwxy", "\n")), (Anthropic, ("\n",))])
+@pytest.mark.parametrize(
+    ("api", "stop"), [(OpenAI, (*"vwxy", "\n")), (Anthropic, ("\n",)), (Gemini, (*"uvwxy", "\n"))]
+)
 def test_stop_strings_that_a_server_refuses_are_applied_here(api, stop):
     with api(lambda _: "4\nmore") as server:
         (answer,) = ask(server, stop=stop)
@@ -101,7 +105,9 @@ def test_stop_strings_that_a_server_refuses_are_applied_here(api, stop):
     [
         (OpenAIReasoning, {}, "Only the default .* set `sampling.temperature` to 1"),
         (Anthropic, {"temperature": 0.7, "top_p": 0.9}, "cannot both .* `sampling.top_p` to 1"),
+        (AnthropicWithoutSampling, {}, "deprecated .* set `sampling.temperature` to 1"),
         (Gemini, {"frequency_penalty": 1}, "Unknown name .* `sampling.frequency_penalty` to 0"),
+        (Gemini, {"presence_penalty": 1}, "not enabled .* `sampling.presence_penalty` to 0"),
         (Gemini, {"options": {"extra_body": {"seed": 1}}}, "change `options.extra_body.seed`"),
         (OpenAI, {"chat": False}, "This is a chat model .* `mode: chat`"),
     ],
@@ -123,10 +129,13 @@ def test_a_refused_setting_that_matters_stops_the_model_and_is_named(api, settin
         ),
         (gemini_error(429, "Spent", "RESOURCE_EXHAUSTED", [PER_DAY]), "Spent. Add credit"),
         (anthropic_error(400, "Your credit balance is too low"), "too low. It does so whatever"),
+        (openai_error(429, "Request too large on tokens per min"), "per min. It does so whatever"),
+        (anthropic_error(529, "Overloaded"), "529 Overloaded. No other prompt gets one either"),
         (gemini_error(400, "API key not valid"), "400 API key not valid"),
         (openai_error(403, "Country, region, or territory not supported"), "403 Country"),
         (openai_error(403, "Your account was flagged"), "account was flagged"),
         (openai_error(400, "max_tokens is too large: 8"), "change `sampling.max_tokens`"),
+        (gemini_error(400, "It has a maxOutputTokens value of 8"), "change `sampling.max_tokens`"),
         (openai_error(400, "temperature must be 0.6"), "must be 0.6.*`sampling.temperature`"),
         (
             openai_error(401, "Wrong key: sk-proj-****wxyz."),
@@ -154,7 +163,7 @@ def test_an_error_for_some_prompts_fails_only_those(error, words):
     with StubServer(str, lambda prompt, _: error if prompt in ("q0", "q1") else None) as server:
         *failures, answer = ask(server, 3)
     assert all(isinstance(each, Failure) and words in each.error for each in failures)
-    assert answer.text == "q2" and len(server.calls) <= 4
+    assert answer.text == "q2" and server.tries["q0"] == server.tries["q1"] == 1
 
 
 @pytest.mark.parametrize(
@@ -182,7 +191,12 @@ def test_each_way_to_end_is_an_outcome_after_one_try(given, text, finish_reason)
 
 @pytest.mark.parametrize(
     ("given", "graded"),
-    [(reply(reasoning="7?", content="4"), "4"), (reply("length", reasoning="7?"), None)],
+    [
+        (reply(reasoning="7?", content="4"), "4"),
+        (reply(reasoning="End with [/THINK]. 7?", content="4"), "4"),
+        (reply(reasoning="7?", content="[THINK]6?[/THINK]4"), "4"),
+        (reply("length", reasoning="7?"), None),
+    ],
 )
 def test_a_reasoning_field_is_not_graded_under_the_users_own_tags(given, graded):
     with StubServer(str, lambda *_: given) as server:

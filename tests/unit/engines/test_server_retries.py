@@ -2,7 +2,7 @@
 
 import threading
 
-from evalmake.engines.openai import client
+from evalmake.engines.openai import backoff, client
 from evalmake.engines.openai.options import Server
 from evalmake.store.requests import Decoding, Failure, Request
 from stub_server import StubServer
@@ -24,7 +24,7 @@ class RecordedWaits(threading.Event):
 def ask(servers, retries, stop):
     clients = [client.Client(s.url, "served", Server(base_url=[s.url])) for s in servers]
     try:
-        return client.ask_with_retries(clients, REQUEST, retries, lambda: None, stop)
+        return backoff.ask_with_retries(clients, REQUEST, retries, lambda: None, stop)
     finally:
         for each in clients:
             each.close()
@@ -32,10 +32,10 @@ def ask(servers, retries, stop):
 
 def test_waits_double_and_the_last_fault_is_reported():
     stop = RecordedWaits()
-    with StubServer(str, lambda *_: 500) as server:
+    with StubServer(str, lambda prompt, _: 500 if prompt == "hi" else None) as server:
         failure = ask([server], 3, stop)
     assert isinstance(failure, Failure) and "no answer in 4 tries" in failure.error
-    assert "500" in failure.error and len(server.calls) == 4
+    assert "500" in failure.error and server.tries["hi"] == 4
     assert all(most / 2 <= s <= most for s, most in zip(stop.waits_s, [0.5, 1, 2], strict=True))
 
 

@@ -46,6 +46,7 @@ class Result:
     cached: bool
     logprobs: list[float] | None = None  # of each token, if `logprobs` was set
     samples: tuple["Result", ...] = field(default=(), repr=False)
+    answered_by: str | None = None  # the model that a server's reply names
 
 
 class Model:
@@ -253,4 +254,12 @@ def _size(requests: Sequence[Request]) -> tuple[int, int]:
 
 def _result(answer: Generation, prompt: str, cached: bool) -> Result:
     own = token_logprobs.unpack(answer.logprobs).own.tolist() if answer.logprobs else None
-    return Result(answer.text, answer.tokens, answer.finish_reason, prompt, cached, own)
+    return Result(
+        answer.text,
+        answer.tokens,
+        answer.finish_reason,
+        prompt,
+        cached,
+        own,
+        answered_by=answer.answered_by,
+    )

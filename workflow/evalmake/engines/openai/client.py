@@ -1,19 +1,16 @@
-"""Ask one of several servers, and ask again while that may help."""
+"""Ask one server, and tell an error about one prompt from one that holds for all."""
 
 import json
 import os
-import random
 import re
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import cycle
 from typing import Any
 
 import httpx
-import tenacity
 
 from evalmake.engines.openai.error_replies import ErrorReply, without_key
 from evalmake.engines.openai.options import Server
@@ -22,12 +19,7 @@ from evalmake.engines.openai.replies import BrokenReply, Reply
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.store.requests import Decoding, Failure, Generation, Request
 
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 60.0
 _HARMLESS_PROMPT = "What is 1 plus 1?"
-
-
-class ServerDown(Exception):
-    """No retry of a request could connect."""
 
 
 class Client:
@@ -47,9 +39,10 @@ class Client:
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
         )
         self.slots = threading.BoundedSemaphore(server.concurrency)
-        self.paused_until = 0.0  # on the monotonic clock
+        self.paused_until = self.answered_at = 0.0  # on the monotonic clock
         self._parameters: Parameters | None = None
-        self._errors_of_prompts: set[tuple[Decoding, str]] = set()
+        # For each kind of error, the error that a harmless prompt then got, if any.
+        self._checked: dict[tuple[Decoding, str], ErrorReply | None] = {}
         self._listing, self._checking = threading.Lock(), threading.Lock()
 
     def ask(self, request: Request, on_first_token: Callable[[], None]) -> Generation | Failure:
@@ -60,7 +53,9 @@ class Client:
         check_not_ignored(request.decoding, self.url)
         reply = self._send(request, on_first_token)
         if isinstance(reply, Reply):
-            return reply.generation(request)
+            generation = reply.generation(request)
+            self.answered_at = time.monotonic()
+            return generation
         self._check_that_prompt_is_cause(reply, request)
         if reply.is_filtered:
             return Generation(request.key, "", [], "content_filter")
@@ -116,19 +111,16 @@ class Client:
         A 400 or a 403 can be about one prompt, a setting or the account, and no field says which.
         """
         kind = request.decoding, re.sub(r"\w*\d\w*", "", error.message)  # less counts and ids
-        messages = json.dumps([{"role": "user", "content": _HARMLESS_PROMPT}])
-        prompt = messages if request.decoding.chat else _HARMLESS_PROMPT
-        harmless = replace(request, tokens=list(prompt.encode()))
+        harmless, parameters = with_harmless_prompt(request), self._load_parameters()
         with self._checking:
-            if kind in self._errors_of_prompts:
-                return
-            if isinstance(again := self._send(harmless, lambda: None), ErrorReply):
-                parameters = self._load_parameters()
-                advice = parameters.advice(again, parameters.body(harmless))
-                raise EvalmakeError(
-                    f"{self.url} answers {again}. {advice or 'It does so whatever the prompt'}"
-                )
-            self._errors_of_prompts.add(kind)
+            if kind not in self._checked:
+                reply = self._send(harmless, lambda: None)
+                self._checked[kind] = reply if isinstance(reply, ErrorReply) else None
+        if again := self._checked[kind]:
+            advice = parameters.advice(again, parameters.body(harmless))
+            raise EvalmakeError(
+                f"{self.url} answers {again}. {advice or 'It does so whatever the prompt'}"
+            )
 
     def _load_parameters(self) -> Parameters:
         with self._listing:
@@ -163,40 +155,8 @@ def _advice_for_any_request(error: ErrorReply, is_chat: bool) -> str | None:
     return None
 
 
-def ask_with_retries(
-    clients: list[Client],
-    request: Request,
-    retries: int,
-    on_first_token: Callable[[], None],
-    stop: threading.Event,
-) -> Generation | Failure:
-    """Try the clients in turn, with exponential backoff. Setting `stop` ends the wait."""
-    turns, reached, problem = cycle(clients), False, ""
-
-    def ask_next() -> Generation | Failure | None:
-        nonlocal reached, problem
-        client = next(turns)
-        with client.slots:
-            while (pause_s := client.paused_until - time.monotonic()) > 0 and not stop.is_set():
-                stop.wait(pause_s)
-            try:
-                return None if stop.is_set() else client.ask(request, on_first_token)
-            except (BrokenReply, httpx.HTTPError) as error:
-                reached |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                problem = client.hide_key(f"{client.url}: {type(error).__name__}: {error}")
-                return None
-
-    # A wait comes only once every client has had its turn, and doubles with each such round.
-    backoff = tenacity.wait_exponential(_FIRST_WAIT_S, _LONGEST_WAIT_S, 2 ** (1 / len(clients)))
-    answer = tenacity.Retrying(
-        retry=tenacity.retry_if_result(lambda answer: answer is None),
-        stop=tenacity.stop_after_attempt(retries + 1) | tenacity.stop_when_event_set(stop),
-        wait=lambda state: (
-            0 if state.attempt_number % len(clients) else backoff(state) * random.uniform(0.5, 1)
-        ),
-        sleep=tenacity.sleep_using_event(stop),
-        retry_error_callback=lambda state: None,
-    )(ask_next)
-    if answer is None and not reached:
-        raise ServerDown(problem)
-    return answer or Failure(request.key, f"no answer in {retries + 1} tries. The last: {problem}")
+def with_harmless_prompt(request: Request) -> Request:
+    """Return the request with a prompt that no server has a reason to refuse."""
+    messages = json.dumps([{"role": "user", "content": _HARMLESS_PROMPT}])
+    prompt = messages if request.decoding.chat else _HARMLESS_PROMPT
+    return replace(request, tokens=list(prompt.encode()))

@@ -9,7 +9,8 @@ from itertools import count
 from queue import Empty, SimpleQueue
 
 from evalmake.engines.interface import Workload
-from evalmake.engines.openai.client import Client, ServerDown, ask_with_retries
+from evalmake.engines.openai.backoff import ask_with_retries
+from evalmake.engines.openai.client import Client
 from evalmake.engines.openai.options import Server
 from evalmake.engines.stream import take_ready
 from evalmake.errors import EvalmakeError
@@ -85,7 +86,5 @@ class ServerEngine:
         retries = max(self._server.max_retries, len(clients) - 1)
         try:
             events.put(ask_with_retries(clients, request, retries, on_first_token, self._closing))
-        except ServerDown as error:
-            events.put(EvalmakeError(f"no server can be reached ({error}). Check `base_url`"))
         except Exception as error:
             events.put(error)

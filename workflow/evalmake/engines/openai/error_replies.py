@@ -15,6 +15,13 @@ _NO_QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|enforced_spend_limit_reached|PerDayPer"
 )
 _FILTERED = re.compile(r"content[_ ](filter|policy|management policy)|was flagged", re.IGNORECASE)
+# What Anthropic and Gemini call a parameter in their errors, where that is not OpenAI's name.
+_OTHER_NAMES = {
+    "stop": "stop_sequences",
+    "max_tokens": "max_output_tokens",
+    "presence_penalty": "penalty",
+    "frequency_penalty": "penalty",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +49,10 @@ class ErrorReply:
 
     @property
     def is_temporary(self) -> bool:
-        return (self.status in _TEMPORARY or self.status >= 500) and not self.is_out_of_quota
+        # OpenAI's 429 for one request that is larger than a whole minute's allowance.
+        if self.is_out_of_quota or self.message.startswith("Request too large"):
+            return False
+        return self.status in _TEMPORARY or self.status >= 500
 
     @property
     def is_filtered(self) -> bool:
@@ -66,12 +76,19 @@ class ErrorReply:
         return min(seconds, _LONGEST_WAIT_S)
 
     def named(self, parameters: Iterable[str]) -> list[str]:
-        """Return the parameters that the message names, or else the reply's `param` field."""
+        """Return the parameters that the message or the reply's `param` field names."""
         param = re.search(r'"param":\s*"(\w+)"', self.body)
-        words = {*re.findall(r"\w+", self.message), param and param[1]}
-        if "stop_sequences" in words:  # Anthropic and Gemini use their own name for it.
-            words.add("stop")
-        return [name for name in parameters if name in words]
+        words = set(map(_bare, re.findall(r"\w+", f"{self.message} {param[1] if param else ''}")))
+        return [
+            name
+            for name in parameters
+            if words & {_bare(name), _bare(_OTHER_NAMES.get(name, name))}
+        ]
+
+
+def _bare(name: str) -> str:
+    """Return a name in small letters and without separators, so that top_p is also topP."""
+    return name.replace("_", "").lower()
 
 
 def without_key(text: str, key: str) -> str:

@@ -46,7 +46,8 @@ class Reply:
             for choice in part["choices"][:1]:
                 said = choice.get("message") or choice.get("delta") or {}
                 self.text.append("" + (choice.get("text") or said.get("content") or ""))
-                self.reasoning.append(said.get("reasoning") or said.get("reasoning_content") or "")
+                thoughts = said.get("reasoning") or said.get("reasoning_content")
+                self.reasoning.append("" + (thoughts or ""))
                 self.refusal.append("" + (said.get("refusal") or ""))
                 self.has_message |= bool(said) or choice.get("text") is not None
                 self.finish_reason = choice.get("finish_reason") or self.finish_reason

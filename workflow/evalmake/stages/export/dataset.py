@@ -87,7 +87,7 @@ def _rows(
             "id": sample["id"],
             "sample": sample["sample"],
             "score": selection.score_of(sample),
-            "truncated": sample["finish_reason"] == "length",
+            "truncated": sample["finish_reason"] in ("length", "content_filter"),
             "prompt_truncated": bool(sample["prompt_truncated"]),
         }
 
