@@ -9,8 +9,10 @@ dependencies:
       - datasets>=4.0
       - httpx>=0.27
       - huggingface-hub>=1.0
+      - immutabledict
       - jinja2>=3.1.6
       - langdetect>=1.0.9
+      - lm-eval==0.4.13
       - markdown-it-py>=3
       - math-verify>=0.9,<0.10
       - mlcommons-loadgen>=6,<7

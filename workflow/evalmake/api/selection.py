@@ -12,6 +12,7 @@ from typing import Any
 from evalmake.config.library import is_task_file, task_files
 from evalmake.config.loading import DEFAULT_FILE, Config, load_config, read_values
 from evalmake.config.sources import Source
+from evalmake.config.task_libraries import short_form
 from evalmake.config.yaml_file import write_yaml
 from evalmake.errors import ConfigError, suggest
 from evalmake.system.digests import digest
@@ -66,10 +67,16 @@ class Selection:
                 raise ConfigError(f"two of the tasks would be called '{name}'. Rename one file")
         if tasks:
             # A task's file stands for itself, and takes nothing from an entry of the same name.
-            kept = [name for name in known_tasks if "extends" not in (tasks.get(name) or ())]
+            # A library's task keeps that entry's settings only if they are of the same task.
+            renamed = {short_form(entry)[0]: entry for entry in tasks}
+            kept = [
+                renamed.get(name, name)
+                for name in known_tasks
+                if "extends" not in (tasks.get(name) or ())
+            ]
             new = [name for name in tasks if name.partition("@")[0] not in kept]
             yield {"tasks": [*kept, *(n for n in new if n not in kept and not tasks[n])]}
-        only = {"models": list(models), "tasks": [n.removeprefix("lm_eval:") for n in tasks]}
+        only = {"models": list(models), "tasks": [short_form(n)[0] for n in tasks]}
         overlay = {
             "models": {name: model for name, model in models.items() if model},
             "tasks": {name: task for name, task in tasks.items() if task},

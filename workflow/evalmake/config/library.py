@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from evalmake.config.task_libraries import short_form
+
 BUILT_IN = Path(__file__).parent.parent / "tasks"
 USER_TASKS = Path("tasks")
 
@@ -16,7 +18,7 @@ def task_files() -> dict[str, Path]:
 
 def is_task_file(name: str) -> bool:
     """Return whether a task is named by the path of its file."""
-    return name.endswith((".yaml", ".yml")) and not name.startswith("lm_eval:")
+    return name.endswith((".yaml", ".yml")) and not short_form(name)[1]
 
 
 def merged(base: Any, override: Any) -> Any:

@@ -19,13 +19,14 @@ from evalmake.config.experiment import (
 from evalmake.config.library import BUILT_IN, is_task_file, task_files
 from evalmake.config.overrides import (
     COMMAND_LINE,
-    is_list_of_names,
     keys_in,
     laid_over,
     merged_task,
 )
 from evalmake.config.section import Section
 from evalmake.config.summaries import summary_problems, without_absent_tasks
+from evalmake.config.task_libraries import library_advice
+from evalmake.config.tasks import library_of
 from evalmake.config.variants import Ablation, Ablations
 from evalmake.config.yaml_file import Key, read_yaml
 from evalmake.errors import ConfigError, suggest
@@ -69,8 +70,6 @@ def read_values(
     values, places = _read(files)
     values = laid_over(values, overrides or {})
     places |= dict.fromkeys(keys_in(dict(overrides or {})), COMMAND_LINE if files else places[()])
-    if is_list_of_names(values.get("tasks")):
-        values["tasks"] = dict.fromkeys(values["tasks"])
     if isinstance(values.get("tasks"), dict):
         values["tasks"] = {
             name: _with_task_file(str(name), {} if task is None else task, places)
@@ -106,11 +105,17 @@ def _read(files: Sequence[Path]) -> tuple[dict[str, Any], dict[Key, str]]:
 
 def _with_task_file(name: str, task: Any, places: dict[Key, str]) -> Any:
     """Lay a task's keys over those of the task file that it names or extends."""
+    if isinstance(task, dict) and library_of(task) and "extends" not in task:
+        return task
     files, seen = task_files(), set()
     parent = task.get("extends", name) if isinstance(task, dict) else None
     if is_task_file(str(parent)):
         files[str(parent)] = Path(str(parent))
-    if parent is not None and str(parent) not in files and (parent != name or not task):
+    has_no_rows = isinstance(task, dict) and not task.keys() & {"data", "source", "prompt"}
+    is_unknown = parent is not None and str(parent) not in files
+    if is_unknown and has_no_rows and (advice := library_advice(str(parent), None)):
+        raise _listing(places, [(("tasks", name), advice)])
+    if is_unknown and (parent != name or not task):
         hint = suggest(str(parent), files)
         message = f"no task file is called '{parent}'. {hint}; or give `data`, `prompt`, `scorer`"
         raise _listing(places, [(("tasks", name), message)])
@@ -121,6 +126,8 @@ def _with_task_file(name: str, task: Any, places: dict[Key, str]) -> Any:
                 message = f"'{parent}' extends itself"
                 raise _listing(places, [(("tasks", name, "extends"), message)])
         seen.add(path)
+        if path.parent != BUILT_IN and (advice := library_advice(name, path)):
+            raise _listing(places, [(("tasks", name), advice)])
         document = read_yaml(path)
         for key, place in document.places.items():
             places.setdefault(("tasks", name, *key), place)
@@ -196,7 +203,7 @@ def _conflicts(experiment: Experiment) -> Iterator[Problem]:
     if baseline and baseline not in known and baseline.partition("@")[0] not in known:
         yield ("baseline",), f"no model is called '{baseline}'. {suggest(baseline, known)}"
     for task_name, task in experiment.tasks.items():
-        if any(s.info.runs_model_code for s in task.scorer) and not experiment.allow_code_execution:
+        if task.runs_model_code and not experiment.allow_code_execution:
             advice = "To allow that, in a sandbox, set `allow_code_execution: true` at the top"
             yield ("tasks", task_name), f"its scorer runs code that a model wrote. {advice}"
         for judging in filter(None, (scorer.judging for scorer in task.scorer)):
@@ -219,6 +226,8 @@ def _conflicts(experiment: Experiment) -> Iterator[Problem]:
     for model_name, model in models.items():
         for task_name, task in experiment.tasks.items():
             if model.responses or task.kind != "generate" or not model.runs(task_name):
+                continue
+            if task.made_by.info.kind:  # Its own settings join these when it is rendered.
                 continue
             if conflict := prompt_settings(model, task).sampling.conflict(model.engine_name):
                 own = conflict[0] in model.sampling.model_fields_set

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalmake.config.library import merged
+from evalmake.config.task_libraries import chosen_tasks
 from evalmake.config.tasks import Fewshot
 from evalmake.config.yaml_file import Key, parse_yaml
 
@@ -29,10 +30,8 @@ def laid_over(earlier: dict[str, Any], later: Mapping[str, Any]) -> dict[str, An
     """
     tasks, named = earlier.get("tasks"), later.get("tasks")
     config: dict[str, Any] = merged(_with_paths_as_keys(earlier), _with_paths_as_keys(later))
-    if tasks and is_list_of_names(tasks) and isinstance(named, dict):
-        tasks = dict.fromkeys(tasks)
-    if isinstance(tasks, dict) and is_list_of_names(named):
-        config["tasks"] = {name: tasks.get(name) for name in later["tasks"]}
+    if is_list_of_names(named):
+        config["tasks"] = chosen_tasks(later["tasks"], tasks if isinstance(tasks, dict) else {})
     elif isinstance(tasks, dict) and isinstance(named, dict):
         config["tasks"] = tasks | {
             name: merged_task(tasks.get(name), named[name]) for name in named

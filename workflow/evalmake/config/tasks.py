@@ -1,5 +1,6 @@
 """A task: its rows, how they become prompts, and how answers are scored."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -85,6 +86,11 @@ class TaskSource(Section):
         return self
 
 
+def library_of(task: Mapping[str, Any]) -> str | None:
+    """Return the library of tasks, such as lm_eval, whose key a task's settings have."""
+    return next((name for name in SOURCES.built_in if task.get(name) is not None), None)
+
+
 class Message(Section):
     role: str
     content: Text
@@ -111,6 +117,10 @@ class Fewshot(Section):
 class ItemSettings(Section):
     """The part of a task that makes items out of rows. It is the same for every model."""
 
+    lm_eval: Annotated[str, Field(min_length=1)] | None = None
+    splits: Annotated[dict[str, Source], Field(min_length=1)] | None = None
+    revisions: dict[str, Text] | None = None
+    metadata: dict[str, Any] | None = None
     source: TaskSource | None = None
     data: Source | None = Field(default=None, validate_default=True)
     transform: Annotated[str, Field(pattern=r"^.+\.py:\w+$")] | None = None
@@ -133,14 +143,16 @@ class ItemSettings(Section):
     @classmethod
     def _given_if_needed(cls, data: Source | None, others: ValidationInfo) -> Source | None:
         if data is None and "source" in others.data:
-            source = others.data["source"]
-            if source is None or source.info.needs_data:
+            source, is_named = others.data["source"], library_of(others.data)
+            if not is_named and (source is None or source.info.needs_data):
                 raise ValueError("is required")
         return data
 
     @property
     def made_by(self) -> TaskSource:
-        """Return the task's source: its `source`, or else the one that `fewshot.order` names."""
+        """Return the task's library, its `source`, or else the one that `fewshot.order` names."""
+        if library := library_of(vars(self)):
+            return TaskSource(name=library)
         if self.source:
             return self.source
         if self.fewshot and self.fewshot.order not in ORDERS:
@@ -150,7 +162,8 @@ class ItemSettings(Section):
     def sources(self) -> dict[str, Source]:
         """Return each set of rows that is read, by its key in the config."""
         shots = self.fewshot.data if self.fewshot and self.fewshot.n else None
-        return {key: rows for key, rows in (("data", self.data), ("fewshot.data", shots)) if rows}
+        found = {key: rows for key, rows in (("data", self.data), ("fewshot.data", shots)) if rows}
+        return found | {f"splits.{name}": rows for name, rows in (self.splits or {}).items()}
 
 
 class PromptSettings(Section):
@@ -184,9 +197,21 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
     export: Annotated[list[Export], BeforeValidator(listed)] = Field(default_factory=list)
     scorer: Annotated[list[Scorer], BeforeValidator(listed), Field(min_length=1)]
 
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if isinstance(value, dict) and (library := library_of(value)):
+            return {"scorer": SOURCES[library].scorer} | value
+        return value
+
     @property
     def kind(self) -> Kind:
-        return self.scorer[0].info.kind
+        own = self.made_by.info.kind
+        return own(self) if own else self.scorer[0].info.kind
+
+    @property
+    def runs_model_code(self) -> bool:
+        by_scorer = any(scorer.info.runs_model_code for scorer in self.scorer)
+        return by_scorer or self.made_by.info.runs_model_code(self)
 
     @property
     def benchmark_scorer(self) -> Scorer | None:
@@ -201,6 +226,7 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
+        self._check_library_keys()
         self.made_by.info.check_task(self)
         if self.fewshot and self.fewshot.order not in (*ORDERS, self.made_by.name):
             raise mistake("fewshot.order", "names another source than the task's `source`")
@@ -219,6 +245,12 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
             raise mistake("sampling", f"the {self.kind} scorer samples nothing. Remove this")
         return self
 
+    def _check_library_keys(self) -> None:
+        for name in SOURCES.built_in.keys() - {self.made_by.name}:
+            for key in SOURCES[name].keys:
+                if getattr(self, key) is not None:
+                    raise mistake(key, f"only a task with `{name}` takes this")
+
     def _check_scorers(self) -> None:
         for scorer in self.scorer:
             if len(self.scorer) > 1 and not scorer.info.can_be_combined:
@@ -230,6 +262,6 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
                 example = '"{{ answer }}"'
                 raise ValueError(f"the {scorer.name} scorer needs a `target`, such as {example}")
             scorer.info.check_task(self, scorer.options)
-        if self.references and not self.benchmark_scorer:
+        if self.references and not (self.benchmark_scorer or self.made_by.info.download):
             readers = " or ".join(name for name, info in SCORERS.usable() if info.benchmark)
             raise mistake("references", f"only the {readers} scorer reads these")

@@ -20,6 +20,7 @@ class Transcript:
         self.finish_reason: str | None = None
         self._tokenizer = tokenizer
         self._text = self._stop = ""
+        continues = continues and not self._decoding.decoded_alone
         self._seen = request.tokens[-_LOOK_BACK:] if continues else []  # ids already in the text
         self._unread: list[int] = []
         self._searched = 0  # no stop string or tag ends before this

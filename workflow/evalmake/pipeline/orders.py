@@ -24,6 +24,7 @@ class OrderedStep:
     problem: str | None
     inputs: list[Path]
     process: str
+    imports: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,13 @@ class Order:
         stage = steps[0].stage
         ordered = [
             OrderedStep(
-                s.names, s.receipt, s.spec and to_json(s.spec), s.problem, s.inputs, s.process
+                s.names,
+                s.receipt,
+                s.spec and to_json(s.spec),
+                s.problem,
+                s.inputs,
+                s.process,
+                s.imports,
             )
             for s in steps
         ]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalmake.pipeline.run import Run
+from evalmake.scorers.registry import SCORERS
 from evalmake.stages.export.spec import DATASET
 from evalmake.stages.loadtests.spec import LOADTESTS
 from evalmake.stages.lock.spec import LOCK
@@ -26,11 +27,12 @@ def remove_outdated_results(run: Run) -> None:
         remove(files.load_test_logs)
     if not (run.is_current(LOCK) or run.step(LOCK.name).spec.is_config):
         remove(layout.lock)
-    kept = {s.outputs[0] for s in run.graph.of_stage(SCORE) if s.receipt in run.current}
+    kept = {f for s in run.graph.of_stage(SCORE) if s.receipt in run.current for f in s.outputs}
     for step in run.graph.of_stage(DATASET):
         if receipt := run.current.get(step.receipt):
             kept.update(map(Path, receipt.watched))
     submissions = [f"{name}/*/*/*" for name, source in SOURCES.usable() if source.submission]
+    submissions += [f"{n}/*/*/{s.summary_file}" for n, s in SCORERS.usable() if s.summary_file]
     for pattern in (*layout.cell_outputs, *submissions):
         for file in set(layout.results.glob(pattern)) - kept:
             _remove_with_empty_folders(file, layout.results)

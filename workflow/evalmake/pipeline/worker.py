@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from pkgutil import resolve_name
@@ -131,6 +132,9 @@ def main(order_file: Path, log: Path) -> int:
         announce(order.heading)
     try:
         resolve_name(stage.entry_point)  # once, for all the children
+        for heavy in filter(None, {step.imports for step in order.steps}):
+            with suppress(Exception):  # The steps that need it then fail, and say why.
+                resolve_name(heavy)
         if code_hash(stage.entry_point) != order.code:
             raise changed_in_mid_run("evalmake's own code")
         if not order_file.exists():

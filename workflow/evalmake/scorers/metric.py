@@ -1,6 +1,6 @@
 """What a scorer says of each metric that it gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,6 +10,7 @@ class Metric:
     A `rate` or a `mean` is the mean of its column; a rate's values lie between 0 and 1.
     A `ratio` is the sum of `column` over the sum of `per`, and an `exp_ratio` is e to that power.
     A `corpus` metric is `overlap.corpus.FORMULAS[formula]` of the sums of `column.0`, `column.1`...
+    A `resampled` one is worked out by its scorer, and comes as a `Figure`.
     """
 
     name: str
@@ -25,6 +26,20 @@ class Metric:
         """Return what metrics must have in common to be averaged. All rates are on one scale."""
         name = "" if self.kind == "rate" else self.name.removeprefix(self.scorer)
         return name, self.higher_is_better
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """One metric of the whole task or of a subject, from a scorer that lists its own figures."""
+
+    metric: Metric
+    subject: str | None  # None for the whole task
+    # The `group`s of items whose values it averages, weighted by their sizes or equally.
+    # If there are none, it is over all the items.
+    weights: dict[str, int]
+    # Of a `resampled` metric. Two models' resamples are paired, and there may be none.
+    value: float | None = None
+    resamples: list[float] = field(default_factory=list)
 
 
 def rates(*names: str) -> tuple[Metric, ...]:

@@ -35,6 +35,7 @@ BUILT_IN = {
     "ifeval": "evalmake.scorers.ifeval.declaration:SCORER",
     "code": "evalmake.scorers.code.declaration:SCORER",
     "judge": "evalmake.scorers.judge.declaration:SCORER",
+    "lm_eval": "evalmake.scorers.lm_eval.declaration:SCORER",
 }
 
 _SHORT_ANSWERS = "evalmake.scorers.answers.accuracy:AccuracyScorer"
@@ -86,6 +87,8 @@ class ScorerInfo:
     judging: Callable[[dict[str, Any]], "Judging"] | None = None  # if it asks a judge
     # The source of tasks whose references it reads, and whose leaderboard takes its answers.
     benchmark: str | None = None
+    # With this it is a `SummarisingScorer`, which writes results/SCORER/MODEL/TASK/FILE.
+    summary_file: str | None = None
 
     def __post_init__(self) -> None:
         if self.make == _SHORT_ANSWERS and not self.grader:

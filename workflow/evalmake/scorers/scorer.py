@@ -1,13 +1,13 @@
 """What a scorer is given, and what it must offer."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import pyarrow as pa
 
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.metric import Figure, Metric
 from evalmake.scorers.registry import scorer_info
 from evalmake.system.tables import Row
 
@@ -24,6 +24,8 @@ class Setup:
     references: Path | None = None  # the folder of its benchmark's references
     verdicts: Path | None = None  # the table of its judge's responses
     judge_tags: tuple[str, str] = ("", "")  # around its judge's reasoning
+    reasoning_tags: tuple[str, str] = ("", "")  # around the model's
+    from_source: dict[str, Any] = field(default_factory=dict)  # `ItemSummary.for_scorer`
 
     @property
     def metrics(self) -> list[Metric]:
@@ -66,3 +68,11 @@ class Scorer(Protocol):
         """Score some items, each given with its responses, and keep their order."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class SummarisingScorer(Protocol):
+    """A `Scorer` that reads responses of every type, makes whole samples, and lists its figures."""
+
+    def summarise(self, file: Path | None, model: str) -> list[Figure]:
+        """Return the figures once every item is scored, and write its own summary to `file`."""

@@ -69,6 +69,7 @@ class Step:
     problem: str | None = None  # why it cannot be done, where that is known in advance
     outputs: Sequence[Path] = ()  # the files that it makes for users
     process: str = ""  # Steps share a process only if they have the same value here.
+    imports: str = ""  # a heavy "module:name", which its job imports once for all its processes
 
     @property
     def output(self) -> Input[Any]:
@@ -116,9 +117,10 @@ class Graph:
         spec: Spec,
         outputs: Sequence[Path] = (),
         process: str = "",
+        imports: str = "",
     ) -> Input[Result]:
         receipt = self.layout.receipt(stage.name, *names)
-        return self._add(Step(stage, names, receipt, spec, None, outputs, process))
+        return self._add(Step(stage, names, receipt, spec, None, outputs, process, imports))
 
     def add_failed(self, stage: Stage[Any, Result], names: Names, problem: str) -> Input[Result]:
         """Add a step that only reports a problem, so that it fails no cell but its own."""

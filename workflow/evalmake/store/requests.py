@@ -36,6 +36,7 @@ class Decoding:
     logprobs: int | None = None  # how many of the likeliest tokens to keep at each position
     retry_empty: int = 0  # how often an empty answer is drawn again
     chat: bool = False  # for a server: whether the prompt is messages as JSON, or raw text
+    decoded_alone: bool = False  # without the prompt, so that SentencePiece drops a first space
 
     @property
     def top_needed(self) -> int:

@@ -20,6 +20,7 @@ RESPONSES = pa.schema(
     {
         "id": pa.string(),
         "sample": pa.int32(),
+        "part": pa.int32(),
         "prompt": pa.large_string(),
         "prompt_truncated": pa.bool_(),
         "prompt_tokens": pa.int32(),

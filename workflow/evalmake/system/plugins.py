@@ -99,10 +99,11 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
 def editable_modules() -> list[Path]:
     """Return the imported files that are not part of Python, evalmake or an installed library."""
     named = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
-    fixed = (Path(sysconfig.get_path("stdlib")), PACKAGE)
-    return [
-        file
-        for file in (Path(name) for name in named if isinstance(name, str))
-        if not {"site-packages", "dist-packages"} & set(file.parts)
-        and not any(map(file.is_relative_to, fixed))
-    ]
+    return list(filter(is_editable, (Path(name) for name in named if isinstance(name, str))))
+
+
+def is_editable(file: Path) -> bool:
+    """Return whether a file is not part of Python, evalmake or an installed library."""
+    if {"site-packages", "dist-packages"} & set(file.parts):
+        return False
+    return not any(map(file.is_relative_to, (sysconfig.get_path("stdlib"), PACKAGE)))

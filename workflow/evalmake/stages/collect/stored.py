@@ -68,7 +68,7 @@ def _rows(
     makers: Counter[str],
     digest_part: Callable[[bytes], None],
 ) -> Iterator[Row]:
-    columns = ["id", "sample", "prompt", "prompt_truncated", "length"]
+    columns = ["id", "sample", "part", "prompt", "prompt_truncated", "length"]
     for row, record in zip(
         read_table_rows(requests, columns), index.records(positions), strict=True
     ):

@@ -1,5 +1,6 @@
 """A folder from which the tables are rebuilt with no GPU, no weights and no network."""
 
+import os
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -78,10 +79,15 @@ class Export:
     def _pack_task(self, name: str, task: dict[str, Any]) -> None:
         prepared, home = self._results.read(self._lock.made.tasks[name]), f"data/{name}"
         for key, file in prepared.files.items():
-            holder = task if key == "data" else task["fewshot"]
-            reading = {k: v for k, v in holder["data"].items() if k in READING}
-            holder["data"] = {"file": self._copy(file, f"{home}/{key}/{Path(file).name}")} | reading
-        if prepared.references:
+            section, _, last = key.partition(".")
+            holder, last = (task[section], last) if last else (task, key)
+            reading = {k: v for k, v in holder[last].items() if k in READING}
+            holder[last] = {"file": self._copy(file, f"{home}/{key}/{Path(file).name}")} | reading
+        for key, own in prepared.own_files.items():  # They find each other by relative paths.
+            root = os.path.commonpath([file.parent for file in own])
+            packed_as = {f: self._copy(f, f"{home}/{key}/{f.relative_to(root)}") for f in own}
+            task[key] = packed_as.get(Path(task[key]).expanduser().resolve(), task[key])
+        if prepared.references and self._reference_files(name):
             task["references"] = f"{home}/references"
             for file in self._reference_files(name):
                 self._copy(file, f"{task['references']}/{file.name}")

@@ -11,16 +11,24 @@ from evalmake.stages.fetch.spec import (
     Downloaded,
     FetchDataSpec,
     FetchModelSpec,
+    LibraryTask,
     References,
     UrlFile,
 )
 from evalmake.stages.workspace import Workspace
 from evalmake.system.layout import DOWNLOADS
+from evalmake.tasks.items import Fetched
 from evalmake.tasks.registry import SOURCES
 
 
 def fetch_data(spec: FetchDataSpec, work: Workspace) -> Downloaded:
     source = spec.source
+    if isinstance(source, LibraryTask):
+        download = resolve_name(str(SOURCES[source.library].download))
+        fetched: Fetched = download(source.settings, source.folder)
+        work.hand_on(fetched.files)
+        work.watch(fetched.watched)
+        return Downloaded(fetched.folder)
     if isinstance(source, References):
         fetch_references = resolve_name(str(SOURCES[source.benchmark].references))
         files: list[Path] = fetch_references(source.folder)

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from evalmake.config.sources import Source
 from evalmake.data.pins import Pins
@@ -37,8 +38,15 @@ class References:
 
 
 @dataclass(frozen=True, slots=True)
+class LibraryTask:
+    library: str  # the source of tasks that downloads it
+    settings: dict[str, Any]
+    folder: str | None  # that holds what it would download
+
+
+@dataclass(frozen=True, slots=True)
 class FetchDataSpec:
-    source: HubDataset | UrlFile | References
+    source: HubDataset | UrlFile | References | LibraryTask
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +78,13 @@ def add_data_download(graph: Graph, source: Source, pins: Pins) -> Input[Downloa
 def add_references_download(graph: Graph, benchmark: str, folder: str | None) -> Input[Downloaded]:
     references = References(benchmark, SOURCES.plugin_hash(benchmark), folder)
     return graph.add(FETCH_DATA, (f"{benchmark}-{digest(folder)[:8]}",), FetchDataSpec(references))
+
+
+def add_library_download(graph: Graph, task: LibraryTask) -> Input[Downloaded]:
+    """Add a step. It runs a task's code, and so it gets a process of its own."""
+    name = f"{task.library}-{digest(task.settings, task.folder)[:8]}"
+    imports = str(SOURCES[task.library].download)
+    return graph.add(FETCH_DATA, (name,), FetchDataSpec(task), process=name, imports=imports)
 
 
 def add_model_download(graph: Graph, place: Place) -> Input[Downloaded]:

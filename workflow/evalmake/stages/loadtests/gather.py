@@ -63,10 +63,12 @@ def _accuracy(
     test: Test, scoring: Scoring, planned: PlannedTest, logs: Path, work: Workspace
 ) -> dict[str, Any]:
     prepared, rendered = work.read(test.items), work.read(test.requests)
-    scorer = scorer_of(scoring, rendered.n, rendered.decoding, prepared.references)
+    scorer = scorer_of(
+        scoring, rendered.n, rendered.decoding, prepared.references, None, prepared.for_scorer
+    )
     answers, samples = LOAD_TESTS / planned.id / ANSWERS, logs / "samples.parquet"
     scores = score_cell(scorer, test.items.table, prepared.types, answers, samples, work.table)
-    measures = measure_values(scores.metrics, work.table)
+    measures = measure_values(scores.metrics, work.table, scores.figures)
     found = {metric: each for (subject, metric), each in measures.items() if subject is None}
     if (metric := test.settings.metric or next(iter(found))) not in found:
         raise EvalmakeError(f"its task has no metric '{metric}'. {suggest(metric, found)}")

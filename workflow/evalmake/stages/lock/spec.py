@@ -1,6 +1,7 @@
 """What the lock is made from."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,9 @@ def add_lock(
         # With `extends: null`, a later edit of a task file changes nothing.
         own = values["tasks"][name] = _given(task)
         own["extends"] = None
+        if plan := task.made_by.info.plan:
+            with suppress(EvalmakeError):  # Its cells fail, and so no lock is written.
+                own |= plan(experiment, name, pins).pinned
         for key, source in task.sources().items():
             if source.hub:
                 try:

@@ -22,7 +22,8 @@ from evalmake.tasks.registry import SOURCES
 
 
 def run(spec: PrepareSpec, work: Workspace) -> Prepared:
-    arrow_without_pandas()
+    if spec.planned is None:  # A library of tasks may hand Arrow the tables of pandas.
+        arrow_without_pandas()
     task, local = spec.task, local_files(spec.task)
     files = local | {key: work.read(download).path for key, download in spec.downloads.items()}
     references = work.read(spec.references).path if spec.references else None
@@ -34,7 +35,14 @@ def run(spec: PrepareSpec, work: Workspace) -> Prepared:
     hashes = {key: by_file[file] for key, file in files.items()}
     _check_against_lock(spec, hashes)
     write_items = resolve_name(SOURCES[spec.source].items)
-    made: ItemSummary = write_items(task, files, spec.seed, spec.choices_as_text, work.table, where)
+    made: ItemSummary
+    if spec.planned is None:
+        made = write_items(task, files, spec.seed, spec.choices_as_text, work.table, where)
+    else:
+        made = write_items(spec.planned, references, work.table)
+    hashes |= made.hashes
+    _check_against_lock(spec, hashes)
+    work.watch(file for own in made.own_files.values() for file in own)
     if spec.plugin:
         work.watch(editable_modules())
     check_unchanged(list(local.values()), spec.local_files)
@@ -48,7 +56,8 @@ def run(spec: PrepareSpec, work: Workspace) -> Prepared:
     if spec.references:
         work.receipt.handed_on |= work.results.receipt_of(spec.references).handed_on
     work.note(made.doubts)
-    return Prepared(made.shots, made.types, made.doubts, files, hashes, references)
+    from_source = made.own_files, made.for_scorer, made.protocol
+    return Prepared(made.shots, made.types, made.doubts, files, hashes, references, *from_source)
 
 
 def _check_against_lock(spec: PrepareSpec, hashes: dict[str, str]) -> None:

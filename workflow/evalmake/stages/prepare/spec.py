@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from evalmake.config.library import BUILT_IN
 from evalmake.config.loading import Config
 from evalmake.config.tasks import ItemSettings
 from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError
-from evalmake.stages.fetch.spec import Downloaded, add_data_download, add_references_download
+from evalmake.stages.fetch.spec import (
+    Downloaded,
+    LibraryTask,
+    add_data_download,
+    add_library_download,
+    add_references_download,
+)
 from evalmake.stages.steps import UNHASHED, Graph, Input, Stage
 from evalmake.system.file_hashes import signature
 from evalmake.tasks.registry import SOURCES
@@ -30,6 +37,7 @@ class PrepareSpec:
     # What would otherwise fail only after the answers had been generated.
     scorer_templates: dict[str, tuple[str, list[str]]] = field(metadata=UNHASHED)
     runs_code: bool = field(metadata=UNHASHED)
+    planned: dict[str, Any] | None = None  # the settings of a source that makes a plan
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,10 @@ class Prepared(Items):
     files: dict[str, Path] = field(default_factory=dict)  # by their keys in the config
     hashes: dict[str, str] = field(default_factory=dict)  # of those files, and of the transform
     references: Path | None = None
+    # As the source's `ItemSummary` has them.
+    own_files: dict[str, list[Path]] = field(default_factory=dict)
+    for_scorer: dict[str, Any] = field(default_factory=dict)
+    protocol: dict[str, Any] = field(default_factory=dict)
 
 
 PREPARE = Stage("prepare", PrepareSpec, Prepared, "evalmake.stages.prepare.run:run")
@@ -71,13 +83,17 @@ def examples_on_hub(config: Config, name: str) -> str | None:
 
 def add_prepare(graph: Graph, config: Config, name: str, pins: Pins) -> Input[Prepared]:
     experiment, task = config.experiment, config.experiment.tasks[name]
+    source, references = task.made_by, None
     try:
+        plan = source.info.plan(experiment, name, pins) if source.info.plan else None
         remote = {key: rows for key, rows in task.sources().items() if not rows.file}
         downloads = {key: add_data_download(graph, rows, pins) for key, rows in remote.items()}
     except EvalmakeError as error:
         problem = ". ".join(filter(None, [str(error), examples_on_hub(config, name)]))
         return graph.add_failed(PREPARE, (name,), problem)
-    source, references = task.made_by, None
+    if plan and plan.downloading:
+        wanted = LibraryTask(source.name, plan.downloading, task.references)
+        references = add_library_download(graph, wanted)
     if scorer := task.benchmark_scorer:
         references = add_references_download(graph, str(scorer.info.benchmark), task.references)
     settings = task.model_dump(include=set(ItemSettings.model_fields), exclude_none=True)
@@ -97,6 +113,9 @@ def add_prepare(graph: Graph, config: Config, name: str, pins: Pins) -> Input[Pr
         locked=experiment.lock.tasks.get(name, {}) if experiment.lock else {},
         places={"": config.places[()]} | places,
         scorer_templates={f"scorer.{k}": v for s in task.scorer for k, v in s.templates().items()},
-        runs_code=any(scorer.info.runs_model_code for scorer in task.scorer),
+        runs_code=task.runs_model_code,
+        planned=plan.settings if plan else None,
     )
+    if plan:
+        return graph.add(PREPARE, (name,), spec, process=name, imports=source.info.items)
     return graph.add(PREPARE, (name,), spec, process=name if task.transform or spec.plugin else "")

@@ -25,6 +25,8 @@ class Draft:
     prompt: Prompt
     tokens: list[int]
     decoding: Decoding
+    part: int | None = None  # if it is not its place among the item's drafts
+    n: int | None = None  # if it has a number of samples of its own
 
 
 def generations(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from evalmake.config.sampling import Sampling
 from evalmake.engines.registry import engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import ResolvedModel
@@ -18,13 +19,14 @@ from evalmake.stages.render.decoding import listed_ends, resolve, with_model_def
 from evalmake.stages.render.encoder import Encoder, ServerEncoder
 from evalmake.stages.render.prompts import Prompter
 from evalmake.stages.render.settings import CellSettings
+from evalmake.stages.render.stated import StatedDrafts
 from evalmake.stages.render.template_probe import find_chat_format
 from evalmake.store.keys import packed, request_key, sample_seed, tokens_digest
 from evalmake.store.request_table import prefix_order
 from evalmake.store.requests import Decoding
 from evalmake.system.tables import Row
 from evalmake.system.templates import Template
-from evalmake.tasks.requests import Requests
+from evalmake.tasks.requests import Asked, Requests
 
 
 class Renderer:
@@ -39,9 +41,13 @@ class Renderer:
     ) -> None:
         self._model, self._identity, self._settings = model, model.identity, settings
         self.mode = "completion" if settings.kind == "perplexity" else settings.mode or "completion"
-        self._system = None if settings.system is None else Template("system", settings.system)
+        is_stated = bool(settings.source.info.kind)
+        system = None if is_stated else settings.system
+        self._system = None if system is None else Template("system", system)
         encoder = _encoder(model, tokenizer, settings, self.mode)
         self.chat_format = _chat_format(model, encoder, settings)
+        if is_stated:  # Its library's protocol is followed, so nothing is added to it.
+            self.chat_format = ChatFormat(self.chat_format.tags, self.chat_format.skips_reasoning)
         self._tags = self.chat_format.tags or USUAL_TAGS
         if settings.kind == "likelihood":
             encoder.before_answer = self.chat_format.before_answer
@@ -65,12 +71,28 @@ class Renderer:
             settings.source.options, self.mode, settings.seed, shots, settings.examples
         )
         self.n, self.decoding = 1, Decoding()
-        if settings.kind == "generate":
+        self._stated = self._stated_drafts(tokenizer) if is_stated else None
+        if settings.kind == "generate" and not is_stated:
             sampling = with_model_defaults(settings.sampling, model)
             sampling = self._requests.sampling(sampling, tokenizer)
-            decoding = resolve(sampling, model, tokenizer, self._expected_format())
-            self.n = sampling.n
-            self.decoding = replace(decoding, chat=model.served and self.mode != "completion")
+            self.n, self.decoding = sampling.n, self._resolve(sampling, tokenizer)
+
+    def _resolve(self, sampling: Sampling, tokenizer: Any) -> Decoding:
+        decoding = resolve(sampling, self._model, tokenizer, self._expected_format())
+        return replace(decoding, chat=self._model.served and self.mode != "completion")
+
+    def _stated_drafts(self, tokenizer: Any) -> StatedDrafts:
+        model, settings = self._model, self._settings
+        asked = Asked(
+            model,
+            tokenizer,
+            self._prompter.encoder.text,
+            settings.system,
+            with_model_defaults(settings.sampling, model),
+            model.context - engine_info(model.engine).spare_positions,
+            settings.max_prompt_tokens,
+        )
+        return StatedDrafts(self._requests, asked, lambda s: self._resolve(s, tokenizer), self._tags)
 
     def _expected_format(self) -> ChatFormat:
         """Return the format, without tags that only a chat with reasoning would bring out."""
@@ -86,24 +108,30 @@ class Renderer:
             items = [i | {"system": self._system.text(loads(i["fields"]))} for i in items]
         items = list(self._requests.prompts(items, self.n))
         for item, parts in zip(items, self._drafts(items), strict=True):
-            for part, draft in enumerate(parts):
+            for place, draft in enumerate(parts):
+                part = place if draft.part is None else draft.part
                 self._check_vocabulary(item, draft)
                 row: Row = _shared_columns(draft) | {"id": item["id"], "part": part}
-                for sample, seed in self._samples(item):
+                for sample, seed in self._samples(item, draft):
                     hashed = self._identity, row["tokens_digest"], draft.decoding, seed
                     key = request_key(self._settings.salt, *hashed)
                     yield row | {"sample": sample, "seed": seed, "key": key.encode()}
+        if self._stated and self._stated.first:
+            self.n, self.decoding = self._stated.first
 
-    def _samples(self, item: Row) -> list[tuple[int, int | None]]:
+    def _samples(self, item: Row, draft: drafts.Draft) -> list[tuple[int, int | None]]:
         """Return each sample's number and seed. An item that is one `trial` brings its own."""
-        if not self.decoding.temperature:
+        if not draft.decoding.temperature:
             return [(0, None)]
         if "trial" in item:
             return [item["trial"]]
-        return [(n, sample_seed(self._settings.seed, item["id"], n)) for n in range(self.n)]
+        numbers = range(draft.n or self.n)
+        return [(n, sample_seed(self._settings.seed, item["id"], n)) for n in numbers]
 
     def _drafts(self, items: Sequence[Row]) -> Iterator[list[drafts.Draft]]:
         settings, prompter = self._settings, self._prompter
+        if self._stated:
+            return self._stated.drafts(items)
         if settings.kind == "generate":
             return drafts.generations(items, prompter, self.decoding, self._tags)
         spare = engine_info(self._model.engine).spare_positions

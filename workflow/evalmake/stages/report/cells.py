@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +75,8 @@ def read_evidence(spec: ReportSpec, results: Results, reasons: Mapping[Names, st
             found.missing.append(Missing(model, task, reasons.get((model, task), str(error))))
             continue
         samples = results.layout.samples(model, task)
-        protocol = cell_protocol(model, task, spec.protocols[task], collected, hashes)
+        stated = replace(spec.protocols[task], **results.read(spec.made.tasks[task]).protocol)
+        protocol = cell_protocol(model, task, stated, collected, hashes)
         files = cell.scores.table, samples
         found.scored.append(Scored(model, task, *files, scores, collected, protocol))
     for name, fingerprint in spec.made.models.items():

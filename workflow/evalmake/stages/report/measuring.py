@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.metric import Figure, Metric
 from evalmake.scorers.overlap.corpus import FORMULAS
 from evalmake.scorers.samples_metrics import pass_at
 from evalmake.stages.report.cells import Scored
+from evalmake.stages.report.figure_measures import measure_figures
 from evalmake.stages.report.task_metrics import pass_size
 from evalmake.stats import measures
 from evalmake.stats.measures import Measure
@@ -35,6 +36,8 @@ Measures = dict[tuple[str | None, str], Measured]
 
 def measure_cell(cell: Scored, metrics: Sequence[Metric]) -> Measures:
     """Measure those of its task's metrics that the cell has enough samples for."""
+    if cell.scored.figures:
+        return measure_values(metrics, cell.values, cell.scored.figures)
     table = read_columns(cell.values)
     for metric in metrics:
         k = None if metric.column in table.column_names else pass_size(metric)
@@ -44,9 +47,23 @@ def measure_cell(cell: Scored, metrics: Sequence[Metric]) -> Measures:
     return _measure_table([m for m in metrics if m.formula or m.column in names], table)
 
 
-def measure_values(metrics: Sequence[Metric], values: Path) -> Measures:
-    """Measure each metric, from a table of each item's values."""
-    return _measure_table(metrics, read_columns(values))
+def measure_values(
+    metrics: Sequence[Metric], values: Path, figures: Sequence[Figure] = ()
+) -> Measures:
+    """Measure each metric, or the figures that a scorer listed, from each item's values."""
+    if not figures:
+        return _measure_table(metrics, read_columns(values))
+    agreed = {metric.name: metric for metric in metrics if metric.kind == "mean"}
+    figures = [
+        replace(each, metric=agreed.get(each.metric.name, each.metric))
+        if each.metric.kind == "rate"
+        else each
+        for each in figures
+    ]
+    return {
+        (figure.subject, figure.metric.name): Measured(figure.metric, measure, n)
+        for figure, measure, n in measure_figures(figures, read_columns(values))
+    }
 
 
 def of_seeds(seeds: Sequence[Measures]) -> Measures:

@@ -30,7 +30,15 @@ HEADINGS = {
 }
 PROTOCOL_COLUMNS = list(HEADINGS)
 # The decoding settings that have a column of their own, or that follow from the model or prompt.
-_NOT_SAMPLING = ("max_tokens", "stop", "eos_ids", "chat", "reasoning_tags", "reasoning_opened")
+_NOT_SAMPLING = (
+    "max_tokens",
+    "stop",
+    "eos_ids",
+    "chat",
+    "reasoning_tags",
+    "reasoning_opened",
+    "decoded_alone",
+)
 _HASH_DIGITS = 12
 
 

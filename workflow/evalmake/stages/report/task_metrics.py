@@ -19,7 +19,9 @@ def task_metrics(cells: Sequence[Scored]) -> list[Metric]:
     found: dict[_Key, Metric] = {}
     for cell in sorted(cells, key=lambda cell: -len(cell.scored.metrics)):
         for metric in cell.scored.metrics:
-            found.setdefault((metric.scorer, metric.name.removeprefix(metric.scorer)), metric)
+            key = metric.scorer, metric.name.removeprefix(metric.scorer)
+            if (found.setdefault(key, metric).kind, metric.kind) == ("rate", "mean"):
+                found[key] = metric
     scorers = dict.fromkeys(scorer for scorer, _ in found)
     metrics: list[Metric] = []
     for scorer in scorers:

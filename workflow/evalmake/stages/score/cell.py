@@ -9,12 +9,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
-from evalmake.scorers.scorer import UNREADABLE, Scorer
+from evalmake.scorers.scorer import UNREADABLE, Scorer, SummarisingScorer
 from evalmake.stages.score.samples import SampleColumns
 from evalmake.stages.score.spec import Scores
 from evalmake.system.tables import BATCH_ROWS, Row, read_table_rows, write_batches, write_rows
 
-_ITEM = ["fields", "choices", "continuation", "targets", "number_targets"]
+_ITEM = ["fields", "choices", "continuation", "targets", "number_targets", "for_scorer"]
 _COUNTED = ("timeout", UNREADABLE)  # failures that come of the response, not of the scorer
 _LABELS = ("id", "group", "cluster")
 
@@ -26,12 +26,13 @@ def score_cell(
     responses: Path,
     samples: Path,
     values: Path,
+    summary: Path | None = None,
 ) -> Scores:
     """Write the samples and each item's metric values, and return the metrics and the counts."""
     columns = SampleColumns(scorer.columns, field_types)
     counts: Counter[str] = Counter()
     faults: dict[str, str] = {}  # an example of each scorer's failure
-    value_batches: list[pa.RecordBatch] = []
+    value_batches: list[pa.Table] = []
 
     def rows() -> Iterator[Row]:
         for batch in _batches(items, responses):
@@ -50,8 +51,13 @@ def score_cell(
 
     with closing(scorer):
         write_rows(samples, columns.schema, rows())
-    write_batches(values, value_batches[0].schema, value_batches)
-    return Scores(list(scorer.metrics), dict(counts), list(scorer.notices), columns.field_columns)
+    table = pa.concat_tables(value_batches, promote_options="default")
+    write_batches(values, table.schema, table.to_batches())
+    figures = []
+    if isinstance(scorer, SummarisingScorer):
+        figures = scorer.summarise(summary, samples.parent.name)
+    metrics, notices = list(scorer.metrics), list(scorer.notices)
+    return Scores(metrics, dict(counts), notices, columns.field_columns, figures=figures)
 
 
 def _batches(items: Path, responses: Path) -> Iterator[list[tuple[Row, list[Row]]]]:
@@ -72,9 +78,10 @@ def _batches(items: Path, responses: Path) -> Iterator[list[tuple[Row, list[Row]
     yield batch
 
 
-def _value_batch(rows: list[Row]) -> pa.RecordBatch:
-    schema = pa.schema({name: pa.string() if name in _LABELS else pa.float64() for name in rows[0]})
-    return pa.RecordBatch.from_pylist(rows, schema)
+def _value_batch(rows: list[Row]) -> pa.Table:
+    names = dict.fromkeys(name for row in rows for name in row)
+    schema = pa.schema({name: pa.string() if name in _LABELS else pa.float64() for name in names})
+    return pa.Table.from_pylist(rows, schema)
 
 
 def _count(sample: Row, counts: Counter[str], faults: dict[str, str]) -> None:

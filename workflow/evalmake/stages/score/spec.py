@@ -1,17 +1,19 @@
 """What decides a cell's scores."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from evalmake.config.experiment import prompt_settings
 from evalmake.config.models import Model
 from evalmake.config.sampling import Reasoning
 from evalmake.config.tasks import Task
-from evalmake.scorers.metric import Metric
-from evalmake.scorers.registry import SCORERS
+from evalmake.scorers.metric import Figure, Metric
+from evalmake.scorers.registry import SCORERS, scorer_info
 from evalmake.stages.collect.spec import Collected
 from evalmake.stages.prepare.spec import Prepared
-from evalmake.stages.steps import Graph, Input, Stage
+from evalmake.stages.steps import Graph, Input, Names, Stage
+from evalmake.system.layout import Layout
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,7 @@ class Scores:
     notices: list[str]
     fields: list[str] = field(default_factory=list)  # the samples' columns that hold the data's row
     reasoning_tags: tuple[str, str] = ("<think>", "</think>")
+    figures: list[Figure] = field(default_factory=list)  # if its scorer lists them
 
 
 SCORE = Stage(
@@ -79,9 +82,21 @@ def scoring_of(model: Model, task: Task) -> Scoring:
     return Scoring(scorers, reasoning_tags(model, task))
 
 
+def summary_file(layout: Layout, scoring: Scoring, names: Names) -> Path | None:
+    """Return the file in which a cell's scorer writes a summary of its own, if it does."""
+    name = scoring.scorers[0].name
+    file = scorer_info(name).summary_file
+    return layout.submission(name, *names) / file if file else None
+
+
 def add_score(graph: Graph, spec: ScoreSpec) -> Input[Scores]:
     """Add a step. Code that is not ours gets a process for each cell, so no state carries over."""
     names = spec.responses.names
     has_own_code = any(scorer.name not in SCORERS.built_in for scorer in spec.scoring.scorers)
     process = "/".join(names) if has_own_code else ""
-    return graph.add(SCORE, names, spec, [graph.layout.samples(*names)], process)
+    outputs = [graph.layout.samples(*names)]
+    if summary := summary_file(graph.layout, spec.scoring, names):
+        # It loads the task's code and data, once for all the models.
+        imports = str(scorer_info(spec.scoring.scorers[0].name).make)
+        return graph.add(SCORE, names, spec, [*outputs, summary], process or names[1], imports)
+    return graph.add(SCORE, names, spec, outputs, process)

@@ -45,10 +45,11 @@ class Sandbox:
                 f"it ended with: {failure}"
             )
 
-    def run(self, program: str) -> str | None:
-        """None if the program ran to its end, or else what stopped it."""
+    def run(self, program: str, longest: int = 200) -> str | None:
+        """None if the program ran to its end, or else what stopped it, in so many characters."""
         token = secrets.token_hex(16)
-        job = json.dumps({"program": program, "limits": self._limits, "token": token})
+        asked = {"program": program, "limits": self._limits, "token": token, "longest": longest}
+        job = json.dumps(asked)
         with tempfile.TemporaryFile() as rules, tempfile.TemporaryFile() as given:
             for file, content in ((rules, self._filter), (given, job.encode())):
                 file.write(content)
@@ -66,7 +67,8 @@ class Sandbox:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(self._wait_s)
                 process.kill()
-                code, said = process.wait(), process.stdout.read(3000).decode(errors="replace")
+                code = process.wait()
+                said = process.stdout.read(3000 + longest).decode(errors="replace")
         if said == token:
             return None
         if code in (-signal.SIGKILL, 128 + signal.SIGKILL, 128 + signal.SIGXCPU):

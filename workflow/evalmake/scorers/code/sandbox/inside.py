@@ -24,7 +24,7 @@ def main() -> None:
     try:
         exec(compile(job["program"], "program.py", "exec"), vars(module))
     except BaseException as error:
-        ending = f"{type(error).__name__}: {error}"[:200].removesuffix(": ")
+        ending = f"{type(error).__name__}: {error}"[: job["longest"]].removesuffix(": ")
         ending += _last_lines(error, job["program"])
     write(report, ending.encode(errors="replace"))
     leave(0)

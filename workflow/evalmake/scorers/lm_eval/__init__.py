@@ -1,0 +1,1 @@
+"""Score an lm-eval task by its own filters, metrics and aggregations."""

@@ -1,0 +1,1 @@
+"""lm-eval as a library of tasks: it builds the prompts, and evalmake does the asking."""
