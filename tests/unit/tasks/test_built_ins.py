@@ -11,24 +11,13 @@ from prepared import jsonl, prepared
 from public_data import public_file, public_rows
 
 pytestmark = pytest.mark.usefixtures("here")
-LABELLED = {"choices": {"text": ["ice", "fog"], "label": ["1", "2"]}, "answerKey": "2"}
 GPQA = {"Question": "Why?", "Correct Answer": "so\n"} | {f"Incorrect Answer {n}": n for n in "123"}
 SWAG = {"activity_label": "Tea", "ctx_a": "Boil it. [title] Pour", "ctx_b": "she", "label": "1"}
 # A model-written row, how its prompt ends, and its right answer.
 SHAPED = {
     "aime24": ({"id": 60, "problem": "Find n.", "answer": "025"}, "\n\nFind n.", "25"),
     "aime25": ({"id": "0", "problem": "Find n.", "answer": 70}, "\n\nFind n.", "70"),
-    "arc_easy": ({"id": "a", "question": "Wet?"} | LABELLED, "Question: Wet?\nAnswer:", "fog"),
-    "openbookqa": ({"id": "a", "question_stem": "Mist is"} | LABELLED, "Mist is", "fog"),
-    "boolq": ({"passage": "P", "question": "is it", "label": 1}, "is it?\nAnswer:", "yes"),
-    "piqa": ({"goal": "Dry it", "sol1": "a", "sol2": "b", "label": 1}, "Dry it\nAnswer:", "b"),
     "hellaswag": (SWAG | {"endings": ["a", "[step] sips"]}, "Tea: Boil it.. Pour She", " sips"),
-    "winogrande": (
-        {"sentence": "So _ won.", "option1": "A", "option2": "B", "answer": "1"},
-        "So ",
-        "A",
-    ),
-    "lambada": ({"text": "She opened the door"}, "She opened the", "door"),
     "wikitext": (
         {"page": " a well @-@ known ( b ) , c"},
         " a well-known (b), c",
@@ -42,15 +31,8 @@ SHAPED = {
     ),
 }
 REAL = {
-    "gsm8k",
-    "math500",
-    "mmlu",
-    "mmlu_pro",
-    "arc_challenge",
-    "bbh",
-    "humaneval",
-    "mbpp",
-    "ifeval",
+    *("gsm8k", "math500", "mmlu", "mmlu_pro", "arc_challenge", "arc_easy", "openbookqa", "boolq"),
+    *("piqa", "winogrande", "lambada", "bbh", "humaneval", "mbpp", "ifeval"),
 }
 
 
@@ -114,11 +96,33 @@ def test_mmlu_pro():
     assert [*map(right_answer, made)] == [r["options"][r["answer_index"]].strip() for r in rows]
 
 
-def test_arc_with_keys_that_are_digits():
-    rows = public_rows("arc_challenge/validation.jsonl.xz")
+@pytest.mark.parametrize("name", ["arc_challenge", "arc_easy", "openbookqa"])
+def test_keys_that_are_letters_or_digits(name):
+    rows = public_rows(f"{name}/validation.jsonl.xz")
     keyed = [dict(zip(r["choices"]["label"], r["choices"]["text"], strict=True)) for r in rows]
     expected = [texts[row["answerKey"]] for texts, row in zip(keyed, rows, strict=True)]
-    assert [*map(right_answer, items("arc_challenge", rows))] == expected
+    assert [*map(right_answer, items(name, rows))] == expected
+
+
+def test_boolq_and_piqa():
+    rows = [row | {"label": int(row["answer"])} for row in public_rows("boolq/validation.jsonl.xz")]
+    for row, item in zip(rows[::10], items("boolq", rows[::10]), strict=True):
+        assert item["prompt"] == f"{row['passage']}\nQuestion: {row['question']}?\nAnswer:"
+        assert right_answer(item) == ("yes" if row["answer"] else "no")
+    rows = public_rows("piqa/validation.jsonl.xz")
+    assert [*map(right_answer, items("piqa", rows))] == [r[f"sol{r['label'] + 1}"] for r in rows]
+
+
+def test_winogrande_and_lambada():
+    rows = public_rows("winogrande/validation.jsonl.xz")
+    for row, item in zip(rows, items("winogrande", rows), strict=True):
+        before, after = row["sentence"].split("_")
+        assert (item["prompt"], item["continuation"]) == (before, after.strip())
+        assert right_answer(item) == row[f"option{row['answer']}"]
+    rows = public_rows("lambada/test.jsonl.xz")[::5]
+    for row, item in zip(rows, items("lambada", rows), strict=True):
+        assert f"{item['prompt']} {right_answer(item)}" == row["text"]
+        assert " " not in right_answer(item)
 
 
 def test_math500_and_ifeval():

@@ -92,7 +92,9 @@ class Renderer:
             model.context - engine_info(model.engine).spare_positions,
             settings.max_prompt_tokens,
         )
-        return StatedDrafts(self._requests, asked, lambda s: self._resolve(s, tokenizer), self._tags)
+        return StatedDrafts(
+            self._requests, asked, lambda s: self._resolve(s, tokenizer), self._tags
+        )
 
     def _expected_format(self) -> ChatFormat:
         """Return the format, without tags that only a chat with reasoning would bring out."""

@@ -78,7 +78,8 @@ def catalog() -> dict[str, Entry]:
     folder = tasks_folder()
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     # Adding a family of tasks to the installation changes the folder's size.
-    saved = home / "evalmake" / f"lm-eval-{VERSION}-{_FORMAT}-{len(os.listdir(folder))}.json"
+    size = len([path for path in folder.iterdir() if path.name != "__pycache__"])
+    saved = home / "evalmake" / f"lm-eval-{VERSION}-{_FORMAT}-{size}.json"
     with suppress(OSError, ValueError):
         return dict(json.loads(saved.read_bytes()))
     entries = _index(folder.rglob("*.yaml"), f"{folder}/")

@@ -186,6 +186,7 @@ def _local_files(named: Any) -> list[Path]:
     if isinstance(named, dict | list | tuple):
         values = named.values() if isinstance(named, dict) else named
         return [file for value in values for file in _local_files(value)]
-    found = [Path(path) for path in glob(str(named or ""), recursive=True)]
+    matches = glob(str(named or ""), recursive=True)  # noqa: PTH207 - It may be absolute.
+    found = [Path(path) for path in matches]
     folders = {path.parent for path in found if "*" in str(named)}
     return [*found, *folders, *(inner for path in found for inner in path.rglob("*"))]

@@ -57,6 +57,7 @@ def load(loading: Loading, data: Datasets) -> Loaded:
     selection = catalog.select(loading.named)
     confinement = resolve_name(_CONFINEMENT)(loading.allow_code_execution)
     datasets.disable_progress_bars()
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     compat.set_up()
     before = set(editable_modules())
     seed_generators()

@@ -89,7 +89,7 @@ class _Maker:
         return _PLACEHOLDER.sub(lambda at: self._asked.chat(self._messages(at[1])), text)
 
     def _messages(self, written: str) -> Messages:
-        """Return the messages. In the mode `qa`, the system's text begins the first of the user's."""
+        """Return the messages. In the mode `qa`, the system's text begins the user's first."""
         first, *rest = json.loads(written)
         if self._mode == "qa" and first["role"] == "system":
             return [rest[0] | {"content": f"{first['content']}\n\n{rest[0]['content']}"}, *rest[1:]]
