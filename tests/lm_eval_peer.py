@@ -1,4 +1,4 @@
-"""lm-eval itself, with its `hf` back end, on the same rows as evalmake: the oracle for its tasks."""
+"""lm-eval itself, with its `hf` back end, on the same rows as evalmake: its tasks' oracle."""
 
 import json
 import math

@@ -106,4 +106,4 @@ def is_editable(file: Path) -> bool:
     """Return whether a file is not part of Python, evalmake or an installed library."""
     if {"site-packages", "dist-packages"} & set(file.parts):
         return False
-    return not any(map(file.is_relative_to, (sysconfig.get_path("stdlib"), PACKAGE)))
+    return not (file.is_relative_to(sysconfig.get_path("stdlib")) or file.is_relative_to(PACKAGE))

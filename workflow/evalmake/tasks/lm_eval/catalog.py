@@ -189,7 +189,8 @@ def _summary(config: dict[str, Any]) -> Entry:
 
 def _read(file: Path) -> tuple[dict[str, Any], list[Path]]:
     """Return a file's keys laid over those of the files that it includes, and all those files."""
-    config, merged, files = dict(_parse(file.absolute(), file.stat().st_mtime_ns)), {}, [file]
+    config = dict(_parse(file.absolute(), file.stat().st_mtime_ns))
+    merged, files = dict[str, Any](), [file]
     includes = config.pop("include", [])
     for name in includes if isinstance(includes, list) else [includes]:
         included, more = _read(file.parent / name)

@@ -47,7 +47,7 @@ def overridden(own: dict[str, Any], asked: Asked) -> tuple[Sampling, int | None]
         settings["stop"] = [*settings["stop"], *filter(None, [asked.tokenizer.eos_token])]
     if not settings["temperature"]:  # Its repeats would all be alike, so one is generated.
         settings = {k: v for k, v in settings.items() if k not in (*_SAMPLING_ONLY, "n")}
-    sampling = Sampling(**settings | {"model_defaults": False})
+    sampling = Sampling.model_validate(settings | {"model_defaults": False})
     if conflict := sampling.conflict(asked.model.engine):
         raise EvalmakeError(f"`sampling.{conflict[0]}`, with the task's own: {conflict[1]}")
     return sampling, None if "max_tokens" in overrides else longest
