@@ -1,0 +1,81 @@
+"""lm-eval's own `mmlu` group, run by evalmake and by lm-eval: every 7th question, 5-shot.
+
+    python benchmarks/lm_eval_mmlu.py          # 8B, on a GPU with vLLM
+    python benchmarks/lm_eval_mmlu.py tiny     # a rehearsal on a CPU
+
+Both are whole processes, on the same checkpoint. Before they are timed, bytecode is compiled and
+each fills its own caches of the tasks and the data. lm-eval runs vLLM without compiling it, which
+gains nothing on prompts alone and would take longer from a cold cache.
+"""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from against_lm_eval import profile, show
+from contenders import Evalmake
+from inputs import DATA, WORK, checkpoint, rows, write_rows
+from timing import timed
+
+HOME = WORK / "lm-eval" / "own-mmlu"
+
+
+def write_dataset(splits):
+    """Write a folder that `datasets` takes for the Hub's dataset, so the task runs unchanged."""
+    folder, configs = HOME / "cais/mmlu", []
+    for subject in sorted({row["subject"] for row in splits["dev"]}):
+        files = [{"split": split, "path": f"{subject}/{split}.jsonl"} for split in splits]
+        configs.append({"config_name": subject, "data_files": files})
+        for file in files:
+            own = [row for row in splits[file["split"]] if row["subject"] == subject]
+            write_rows(folder / file["path"], own)
+    (folder / "README.md").write_text(f"---\nconfigs: {json.dumps(configs)}\n---\n")
+
+
+def lm_eval(backend, options, *more):
+    words = "--model", backend, "--tasks", "mmlu", "--num_fewshot", "5", *more
+    given = ("--model_args", json.dumps(options)) if options else ()
+    return timed("lm_eval", *words, *given, folder=HOME)
+
+
+def main(shape="8b"):
+    on_gpu = shape != "tiny"
+    asked = rows("mmlu/test")[:: 7 if on_gpu else 97]
+    write_dataset({"test": asked, "dev": rows("mmlu/dev")})
+    test, dev = write_rows(HOME / "test.jsonl", asked), str(DATA / "mmlu/dev.jsonl.xz")
+    task = {"lm_eval": "mmlu", "splits": {"test": test, "dev": dev}, "fewshot": 5}
+    path = str(WORK / "models" / f"{shape}-0")
+    model = {"path": path} if on_gpu else {"path": path, "engine": "transformers"}
+    ours = Evalmake("own-mmlu", {"m": model}, {"mmlu": task}, report={"figures": False})
+
+    with ThreadPoolExecutor() as pool:
+        warming = [
+            pool.submit(timed, "benchmarks.inputs", f"{shape}-0", folder=HOME),
+            pool.submit(lm_eval, "dummy", {}, "--limit", "1"),
+            pool.submit(timed, "evalmake", "tasks", "--lm-eval", "mmlu", folder=HOME),
+            pool.submit(timed, "snakemake", "--version", folder=HOME),
+        ]
+        if on_gpu:
+            warming.append(pool.submit(timed, "vllm.v1.worker.gpu_worker", folder=HOME))
+            warming.append(pool.submit(timed, "lm_eval.models.vllm_causallms", folder=HOME))
+        for each in warming:
+            each.result()
+
+    run = ours.run("--printshellcmds")
+    print(json.dumps({"evalmake_s": round(run.wall_s, 1)} | profile(ours, run)), flush=True)
+    options = {"pretrained": str(checkpoint(shape))}
+    if on_gpu:
+        options |= {"max_model_len": 4096, "gpu_memory_utilization": 0.85, "enforce_eager": True}
+    words = "--batch_size", "auto" if on_gpu else "1", "--output_path", "results"
+    device = () if on_gpu else ("--device", "cpu")
+    peer = lm_eval("vllm" if on_gpu else "hf", options, *words, *device)
+    written = (
+        ours.folder / "results/lm_eval/m/mmlu/results.json",
+        max(HOME.glob("results/*/results_*.json")),
+    )
+    scores = [json.loads(file.read_text())["results"]["mmlu"]["acc,none"] for file in written]
+    show("lm_eval:mmlu", run.wall_s, peer.wall_s, questions=len(asked), accuracies=scores)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
