@@ -1,6 +1,7 @@
 """Each fast path gives the slow path's answers."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -42,8 +43,10 @@ def test_a_swap_that_leaves_a_tensor_out_is_refused(engine, tiny, tmp_path):
     tensors = load_file(weights)
     del tensors["model.layers.1.mlp.down_proj.weight"]
     save_file(tensors, weights, {"format": "pt"})
+    # As if the engine had skipped a tensor that the checkpoint lists.
+    listed = describe(engine.name, tiny / "b").tensors
     with pytest.raises(EvalmakeError, match="down_proj"):
-        engine.engine.swap_weights(describe(engine.name, weights.parent))
+        engine.engine.swap_weights(replace(describe(engine.name, weights.parent), tensors=listed))
 
 
 @pytest.fixture(scope="module", params=ENGINES)

@@ -44,6 +44,12 @@ class Adapter:
                 f"{folder} is an activated LoRA (`alora_invocation_tokens`), which applies to only "
                 "a part of each prompt. Put it behind a server, and use `engine: openai`"
             )
+        if config.get("lora_alpha") == 0:
+            raise EvalmakeError(
+                f"{folder} has `lora_alpha: 0`, so its base alone would be scored. verl's merger "
+                f"writes that if it does not know the value: put the one from training in "
+                f"{files.ADAPTER_CONFIG}"
+            )
         start = str(config.get("init_lora_weights", True)).lower()
         if start not in (*_PLAIN_STARTS, *_REPEATABLE_STARTS):
             raise EvalmakeError(

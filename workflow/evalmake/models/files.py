@@ -36,7 +36,22 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def is_adapter(folder: Path) -> bool:
-    return bool(matching(folder, ADAPTER_CONFIG, "adapter_model.*"))
+    """Return whether a folder holds an adapter. torchtune's `.pt` beside merged weights is none."""
+    names = {path.name for path in matching(folder, ADAPTER_CONFIG, "adapter_model.*")}
+    if names == {"adapter_model.pt"}:
+        return not matching(folder, "*.index.json")
+    return bool(names)
+
+
+def unmerged_adapter(folder: Path) -> Path | None:
+    """Return the adapter that verl's merger left inside the base that it belongs to, if it did.
+
+    That one names no base. An adapter that does is a copy, kept beside weights that include it.
+    """
+    config = folder / "lora_adapter" / ADAPTER_CONFIG
+    if config.exists() and not read_json(config).get("base_model_name_or_path"):
+        return config.parent if weight_files(folder) and not is_adapter(folder) else None
+    return None
 
 
 def has_tokenizer(folder: Path) -> bool:
@@ -77,6 +92,8 @@ def is_mistral_format(weights: Path) -> bool:
 
 def weight_index(folder: Path) -> list[Path]:
     """Return the file that says which tensor is in which part, if the weights come in parts."""
+    if is_adapter(folder):  # An index there is of merged weights, which torchtune saves too.
+        return []
     suffixes = {path.suffix for path in weight_files(folder)}
     return matching(folder, *(f"*model{suffix}.index.json" for suffix in suffixes))
 

@@ -87,6 +87,8 @@ def locate(model: Model, path: str, models: Mapping[str, Model], pins: Pins) -> 
         named, revision = pin.base, pin.base_revision
         is_adapter, lacks_tokenizer = bool(named), bool(model.base)
     else:
+        if inner := files.unmerged_adapter(Path(own.path)):
+            own = Place(str(inner))
         path = own.path
         if not model.dummy_weights:
             check_not_sharded(Path(path))
@@ -99,6 +101,8 @@ def locate(model: Model, path: str, models: Mapping[str, Model], pins: Pins) -> 
         )
         named = config.get("base_model_name_or_path" if is_adapter else "_name_or_path")
         revision = config.get("revision") if is_adapter else None
+        if files.unmerged_adapter(Path(path).parent) == Path(path):
+            named = str(Path(path).parent)
     if model.base:
         other = models.get(model.base)
         named, revision = (other.path, _one_revision(other)) if other else (model.base, None)

@@ -108,7 +108,8 @@ class Adapters:
             raise EvalmakeError(f"the adapter in {folder} does not fit its base: {error}") from None
         finally:
             self._network.eval()
-        check_matched(folder, found.unexpected_keys)
+        # After tokens were added, PEFT saves each table again, under a name that it never reads.
+        check_matched(folder, [k for k in found.unexpected_keys if ".modules_to_save." not in k])
         if lacking := in_text_model(found.missing_keys):
             raise EvalmakeError(f"the adapter in {folder} lacks {some(lacking, 3)}")
         self._names[folder] = name

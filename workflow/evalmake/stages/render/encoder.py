@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -22,6 +23,10 @@ def _dated(template: str) -> str:
     codes = [f"%{flag}{letter}" for letter in "aAbBcdeFHIjmMpSTwxXyYzZ" for flag in ("", "-")]
     steps = "".join(f"|replace({code!r}, {FIXED_DATE.strftime(code)!r})" for code in codes)
     return f"{{% macro strftime_now(format) %}}{{{{ format{steps} }}}}{{% endmacro %}}\n{template}"
+
+
+def _in_parts(message: dict[str, Any]) -> dict[str, Any]:
+    return message | {"content": [{"type": "text", "text": message["content"]}]}
 
 
 class Encoder:
@@ -47,6 +52,12 @@ class Encoder:
                 "Give the model a `chat_template`, or `tasks: [...]` that leave this task out. "
                 "If the task has a `prompt` and no `messages`, `mode: completion` works too"
             )
+        self._wants_parts = False
+        if self.chat:
+            with suppress(EvalmakeError):  # It may refuse this sample, and take real messages.
+                sample = self.templated([{"role": "user", "content": _MARK}], asks=True)
+                # Some multimodal templates read only lists of parts, and would drop plain text.
+                self._wants_parts = _MARK not in sample
         self._bos = tokenizer.bos_token_id
         bare, dressed = self.plain(["a"])[0], tokenizer("a")["input_ids"]
         starts = (i for i in range(len(dressed)) if dressed[i : i + len(bare)] == bare)
@@ -70,7 +81,7 @@ class Encoder:
         """Apply the chat template. `asks` opens a reply, and `continues` leaves the last open."""
         try:
             text: str = self.tokenizer.apply_chat_template(
-                messages,
+                list(map(_in_parts, messages)) if self._wants_parts else messages,
                 chat_template=_dated(self.tokenizer.get_chat_template(self._template)),
                 tokenize=False,
                 add_generation_prompt=asks,
