@@ -18,12 +18,13 @@ from evalmake.store.requests import Generation, Likelihood, Request, parse_decod
 
 QUESTIONS = ["What is the answer? It is one of 1, 2, 3, 4, 5, 6, 7, 8 and 9.", "Yes or no?"]
 CHOICES = ["A", "B", "The answer is no"]
-WORKLOAD = Workload(1000, scores_spans=True)
+WORKLOAD = Workload(1000, seconds=10, scores_spans=True)  # so long that a GPU gets CUDA graphs
+OPTIONS = SMALL | {"max_num_seqs": 16}
 # How far one token's log-probability may be from that of plain transformers in float32.
-ROUNDING = {"float32": 2e-3, "bfloat16": 0.25}
+ROUNDING = {"float32": 2e-3, "bfloat16": 0.1}
 
 
-def resolved(folder, engine, dtype="float32", options=SMALL, **settings):
+def resolved(folder, engine, dtype="float32", options=OPTIONS, **settings):
     model = Model(path=str(folder), engine=engine, dtype=dtype, options=options, **settings)
     return describe(model, SharedSettings())
 
@@ -81,10 +82,14 @@ def errors(network, requests, results):
     return found
 
 
-def assert_answers_like(network, engine, model, requests, unlike=None):
-    """Check an engine's answers, and that the network `unlike` would not pass. Return them."""
-    results = answers(engine, requests)
-    assert max(errors(network, requests, results)) < ROUNDING[model.dtype]
+def assert_like(network, dtype, requests, results, unlike=None):
+    """Check that these are a network's results, and that the network `unlike` would not pass."""
+    error = max(errors(network, requests, results))
+    assert error < ROUNDING[dtype]
     if unlike:
-        assert max(errors(unlike, requests, results)) > 2 * ROUNDING[model.dtype]
-    return results
+        error = max(errors(unlike, requests, results))
+        assert error > 2 * ROUNDING[dtype]
+
+
+def assert_answers_like(network, engine, model, requests, unlike=None):
+    assert_like(network, model.dtype, requests, answers(engine, requests), unlike)

@@ -37,4 +37,5 @@ def start_vllm_cheaply(monkeypatch):
     need(find_spec("vllm"), "vllm")
     from vllm.model_executor.models import registry
 
+    monkeypatch.setenv("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
     monkeypatch.setattr(registry, "_run_in_subprocess", lambda inspect: inspect())

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from evalmake.engines.loading import Loader, open_engine
-from zoo.asking import WORKLOAD, answers, assert_answers_like, requests_of, resolved
+from zoo.asking import WORKLOAD, answers, assert_answers_like, assert_like, requests_of, resolved
 from zoo.checkpoints import plain_network, write_adapter
 from zoo.families import FAMILIES
 
@@ -17,15 +17,15 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zoo")]
 def test_a_sweep_of_two_checkpoints(name, engine, dtype, checkpoint):
     folders = [checkpoint(name, step) for step in (0, 1)]
     models = [resolved(folder, engine, dtype) for folder in folders]
-    first, second = map(plain_network, folders)
     requests = requests_of(models[0])
     with closing(Loader(WORKLOAD)) as loader:
-        assert_answers_like(first, loader.load_weights(models[0]), models[0], requests)
-        running = loader.load_weights(models[1])
-        swapped = assert_answers_like(second, running, models[1], requests, unlike=first)
+        before, swapped = (answers(loader.load_weights(model), requests) for model in models)
     if torch.cuda.is_available():  # In 16 bits, plain transformers is too loose a check.
         with open_engine(models[1], WORKLOAD) as fresh:
-            assert answers(fresh, requests) == swapped
+            assert answers(fresh, requests) == swapped != before, "a swap differs from a start"
+    first, second = map(plain_network, folders)
+    assert_like(first, dtype, requests, before)
+    assert_like(second, dtype, requests, swapped, unlike=first)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
