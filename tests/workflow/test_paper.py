@@ -6,6 +6,7 @@ import shutil
 import pytest
 import yaml
 
+from evalmake import load_results
 from project import Project, sums, sums_task
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("paper")]
@@ -45,9 +46,11 @@ def test_a_column_whose_rows_differ_has_a_footnote_and_the_appendix_has_each_pro
     note = "Rows differ in sampling (temperature=0.5 for warm; greedy for sft)."
     for name in ("tables/results.md", "tables/results.tex"):
         assert note in (paper / "results" / name).read_text()
-    rows = [row for row in paper.table("tables/protocol.csv") if row["Task"].endswith("=0.9")]
+    rows = [row for row in paper.table("tables/protocol.csv") if row["Task"].endswith("=0.9)")]
     found = [(row["Models"], row["Sampling"], row["Token limit"]) for row in rows]
     assert found == [("warm", "temperature=0.5", "8"), ("sft", "temperature=0.9", "8")] * 2
+    protocol = load_results(paper / "results").protocol
+    assert set(protocol[protocol.model == "warm"].sampling) == {"temperature=0.5"}
 
 
 def test_the_final_checkpoint_is_on_the_curve_at_the_trainers_step(paper):

@@ -79,6 +79,7 @@ def test_a_mistake_is_named_once_with_its_line(load, task, message):
         ({"report": {"averages": {"mean": ["gsm8", "dev"]}}}, "Did you mean 'gsm8k'"),
         ({"report": {"averages": {"dev": ["gsm8k"]}}}, "a task has this name"),
         ({"report": {"averages": {"mean": ["gsm8k", "gsm8k@limit=1"]}}}, "one task twice"),
+        ({"report": {"averages": {"a": ["dev"], "b": ["a", "gsm8k"]}}}, "'a' is an average"),
         ({"models": {"m": {"select": "deb"}}}, "Did you mean 'dev'"),
         ({"models": {"m": {"tasks": ["gsm8k"]}}}, "needs dev among the model's `tasks`"),
     ],

@@ -1,5 +1,6 @@
 """Variants against their reference, checked against arithmetic on the given answers."""
 
+import re
 from statistics import fmean, stdev
 
 import numpy as np
@@ -42,7 +43,7 @@ def test_each_variant_has_mcnemars_test_with_holms_correction_over_the_table(abl
 
 def test_the_spread_is_given_over_all_variants_and_over_the_prompts_at_each_point(ablation):
     run, rights = ablation
-    sets = {"all 6 variants": "", "the 3 at fewshot.n=5": "=5", "the 3 at fewshot.n=0": "=0"}
+    sets = {"all 6 variants": ""} | {f"3 variants at fewshot.n={n}": f"={n}" for n in (5, 0)}
     rows = run.table("tables/sensitivity.csv")
     assert len(rows) == 6
     for row in rows:
@@ -58,6 +59,9 @@ def test_a_change_of_ranking_is_said_and_the_main_table_has_only_the_reference(a
     for name in ("report.txt", "report.html", "tables/sensitivity.md"):
         assert "changes with the variant: qwen is ahead of smol" in run.text(name)
         assert "Both leads are significant" in run.text(name)
+    # The two variants that are named differ in their prompt alone.
+    assert re.search(r"'\w+, (fewshot.n=.)', and behind with 'terse, \1'", run.text("report.txt"))
+    assert "| GSM8K (terse, fewshot.n=0) | all |" in run.text("tables/protocol.md")
     assert run.text("tables/results.md").startswith("| Model | GSM8K: accuracy (%)<sup>a</sup> |\n")
     assert len(run.table("summary.csv")) == 12
     assert [row["family"] for row in run.table("comparisons.csv")] == ["main"] + ["other"] * 5

@@ -85,6 +85,8 @@ def test_labels_differ_between_experiments_and_no_score_is_lost(tables):
     assert len(set(labels)) == len(labels) and {"tab:results-grid", "tab:results-ablation"} < {
         *labels
     }
+    compared = tables["run0/comparisons"]
+    assert compared.count("accuracy") == 1 and r"Task & Model & Difference" in compared
     assert len(re.findall(r"\{\\sub \[", tables["large0/results"])) == 20 * 12
 
 

@@ -96,6 +96,7 @@ def test_curves_keep_every_step_and_the_validation_task(grid):
     assert list(charts) == ["dev", "GSM8K", "MATH-500", "Mean"]
     curves = {own.label: [point.x for point in own.points] for own in charts["dev"].series}
     assert curves == {"lr1e-5": [500, 1000], "lr1e-4": [500, 1000]}
+    assert charts["Mean"].reference.label == "lr1e-5, selected"
 
 
 def test_runs_that_differ_only_in_their_seed_are_averaged_and_a_tie_goes_to_the_earlier(sweep):
@@ -125,6 +126,16 @@ def test_validation_items_that_are_reported_too_are_counted_whatever_their_ids(s
     run.report()
     for name in ("report.txt", "report.html"):
         assert "7 of its 20 items overlap dev" in run.text(name)
+    assert "<sup>a</sup>7 of the 20 items of test are also in dev" in run.text("tables/results.md")
+    assert r"test\textsuperscript{a}" in run.text("tables/results.tex")
+
+
+def test_a_group_that_holds_two_learning_rates_is_noted(sweep, grid):
+    counts = {f"s@lr{lr}-seed{seed}-step-1": (lr, seed) for lr in (1, 2) for seed in (1, 2)}
+    run = sweep(counts, group="g", select="dev")
+    run.report()
+    note = "g averages s@lr1-seed1-step-1, s@lr2-seed1-step-1 as if they differed only in"
+    assert run.text("report.txt").count(note) == 1 and "as if" not in grid[0].text("report.txt")
 
 
 def test_a_checkpoint_is_chosen_by_an_average(sweep):

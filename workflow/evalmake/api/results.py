@@ -1,7 +1,7 @@
 """`evalmake.load_results`."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +11,7 @@ from evalmake.errors import EvalmakeError, suggest
 # Names stay text, even `007` and `NA`.
 _TEXT = (
     *("model", "baseline", "task", "metric", "group", "name", "shard", "attempt", "job_id"),
-    *("variant", "reference", "chosen", "by", "row"),
+    *("variant", "reference", "chosen", "by", "row", "task_version", "weights", "data"),
 )
 
 
@@ -27,6 +27,7 @@ class Results:
     loadtests: pd.DataFrame
     ablations: pd.DataFrame
     selection: pd.DataFrame
+    protocol: pd.DataFrame
 
     def samples(self, model: str | None = None, task: str | None = None) -> pd.DataFrame:
         """Return the samples of a model, a task, both or all, with `model` and `task` columns."""
@@ -46,7 +47,7 @@ def load_results(folder: str | os.PathLike[str] = "results") -> Results:
     """Read a run's results as pandas DataFrames."""
     if not Path(folder, "summary.csv").exists():
         raise EvalmakeError(f"{folder} has no summary.csv. Run snakemake first")
-    names = ("summary", "comparisons", "groups", "usage", "loadtests", "ablations", "selection")
+    names = [field.name for field in fields(Results) if field.name != "folder"]
     return Results(Path(folder).absolute(), *(_read(Path(folder, f"{n}.csv")) for n in names))
 
 

@@ -19,7 +19,9 @@ def summary_problems(experiment: Experiment, places: Collection[Key]) -> Iterato
         if name in tasks:
             yield key, "a task has this name too. Rename the average"
         for task in own:
-            if task not in tasks and ("tasks", task) not in places:
+            if task in averages and task not in tasks:
+                yield key, f"'{task}' is an average. List its tasks, which then count equally"
+            elif task not in tasks and ("tasks", task) not in places:
                 yield key, f"no task is called '{task}'. {suggest(task, tasks)}"
         members = list(map(experiment.reference, own))
         if len(set(members)) < len(members):

@@ -8,7 +8,9 @@ from evalmake.stages.report import load_tests
 from evalmake.stages.report.chart import Chart, Point, Series
 from evalmake.stages.report.findings import Findings, Score
 from evalmake.stages.report.lengths import length_quantiles, length_unit
+from evalmake.stages.report.names import SELECTED_ROW
 from evalmake.stages.report.numbers import scale, with_unit
+from evalmake.stages.report.outline import Outline
 
 
 def scores(findings: Findings) -> Iterator[Chart]:
@@ -19,7 +21,7 @@ def scores(findings: Findings) -> Iterator[Chart]:
         }
         if series := [Series(outline.row_label(row), own) for row, own in found.items() if own]:
             name = f"{task}-{metric.name}"
-            yield Chart("scores", name, outline.label(task), with_unit(metric), series)
+            yield Chart("scores", name, outline.column_label(task), with_unit(metric), series)
 
 
 def steps(findings: Findings) -> Iterator[Chart]:
@@ -36,8 +38,8 @@ def steps(findings: Findings) -> Iterator[Chart]:
             ]
             base = _points(findings.scores.get((outline.baseline, task, metric.name)))
             apart = base and places.get(outline.baseline, ("", None))[1] is None
-            level = Series(outline.row_label(outline.baseline), base) if apart else None
-            name, title = f"{task}-{metric.name}", outline.label(task)
+            level = Series(_level_label(outline), base) if apart else None
+            name, title = f"{task}-{metric.name}", outline.task_label(task)
             yield Chart(
                 "steps", name, title, with_unit(metric), series, "training step", False, level
             )
@@ -52,7 +54,9 @@ def pass_at_k(findings: Findings) -> Iterator[Chart]:
     for task in outline.tasks:
         found = {row: curves.get((row, task), []) for row in outline.rows}
         if series := [Series(outline.row_label(row), own) for row, own in found.items() if own[1:]]:
-            yield Chart("pass_at_k", task, outline.label(task), "pass@K (%)", series, "K", True)
+            yield Chart(
+                "pass_at_k", task, outline.task_label(task), "pass@K (%)", series, "K", True
+            )
 
 
 def lengths(findings: Findings) -> Iterator[Chart]:
@@ -69,7 +73,9 @@ def lengths(findings: Findings) -> Iterator[Chart]:
                     Series(outline.row_label(row), [Point(median, low, high, 0, (q1, q3))])
                 )
         if series:
-            yield Chart("lengths", task, outline.label(task), f"response length ({unit})", series)
+            yield Chart(
+                "lengths", task, outline.task_label(task), f"response length ({unit})", series
+            )
 
 
 # To plot something new, add its heading and function here, and its kind to
@@ -89,6 +95,13 @@ def all_charts(findings: Findings) -> dict[str, list[Chart]]:
     if not findings.charts:
         findings.charts = {heading: list(make(findings)) for heading, make in CHARTS.items()}
     return findings.charts
+
+
+def _level_label(outline: Outline) -> str:
+    """Return the baseline's name beside curves, of which one may be the sweep that it is from."""
+    if outline.baseline.endswith(SELECTED_ROW) and outline.baseline not in outline.labels:
+        return f"{outline.label(outline.baseline.removesuffix(SELECTED_ROW))}, selected"
+    return outline.row_label(outline.baseline)
 
 
 def _points(score: Score | None, x: float = 0) -> list[Point]:

@@ -14,7 +14,7 @@ from evalmake.stages.report.analysis import comparing, selection
 from evalmake.stages.report.analysis.ablations import Ablations, add_ablation
 from evalmake.stages.report.analysis.averages import Column, average_metric, averages
 from evalmake.stages.report.analysis.comparing import Comparison
-from evalmake.stages.report.analysis.selection import Selection
+from evalmake.stages.report.analysis.selection import Overlap, Selection
 from evalmake.stages.report.cells import Evidence, Missing, Scored
 from evalmake.stages.report.chart import Chart
 from evalmake.stages.report.measuring import Measures, measure_cell, of_seeds, shown_metrics
@@ -57,6 +57,7 @@ class Findings:
     headlines: list[tuple[str, Metric]] = field(default_factory=list)
     columns: list[tuple[str, Metric]] = field(default_factory=list)
     selections: list[Selection] = field(default_factory=list)
+    overlaps: list[Overlap] = field(default_factory=list)
     ablations: Ablations = field(default_factory=Ablations)
     notes: list[tuple[str, str, str]] = field(default_factory=list)  # topic, task and text
     families: Counter[str] = field(default_factory=Counter)  # how many tests each one has
@@ -76,8 +77,11 @@ def analyse(layout: Layout, outline: Outline, found: Evidence) -> Findings:
             layout, outline, scored, found.missing, found.models, found.doubts, found.load_tests
         )
         findings.selections = selections
-        overlaps = selection.overlap_notes(layout, outline, scored)
-        findings.notes += [("Selection on reported items", *each) for each in overlaps]
+        findings.overlaps = list(selection.overlaps(layout, outline, scored))
+        findings.notes += [
+            ("Selection on reported items", each.task, selection.overlap_note(each))
+            for each in findings.overlaps
+        ]
         columns = _add_tasks(findings)
         for name, tasks in outline.averages.items():
             _add_average(findings, name, {task: columns.get(task) for task in tasks})

@@ -69,6 +69,20 @@ class Outline:
         parts = [self.labels.get(f"{variant.of}@{variant.name}", variant.name), variant.point]
         return self.labels.get(task) or ", ".join(filter(None, parts))
 
+    def task_label(self, task: str) -> str:
+        """Return the name to show for a task where other tasks' variants may stand beside it."""
+        for name, variants in self.ablations.items():
+            if task in variants:
+                return f"{self.label(name)} ({self.variant_label(task)})"
+        return self.label(task)
+
+    def column_label(self, task: str) -> str:
+        """Return a column's title. A reference goes by its task's, unless others have columns."""
+        for name, (reference, *others) in self.ablations.items():
+            if task == reference and task not in self.labels and {*others} <= {*self.side_tasks}:
+                return self.label(name)
+        return self.labels.get(task) or self.task_label(task)
+
     def row_label(self, row: str) -> str:
         seeds = len(self.seeds(row))
         return f"{self.label(row)} ({seeds} seeds)" if seeds > 1 else self.label(row)

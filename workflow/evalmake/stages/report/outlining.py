@@ -156,5 +156,6 @@ def _baseline_row(
     if members == {family}:
         problem = f"'{family}' has no checkpoints to choose from. Write `baseline: {family}`"
     else:
-        problem = f"name one checkpoint. {suggest(baseline, {*own, *members})}"
+        hint = suggest(baseline, {*own, *members})
+        problem = f"name one checkpoint, or give its sweep a `select`. {hint}"
     raise ConfigError(f"{config.where('baseline')}: {problem}")

@@ -1,4 +1,4 @@
-"""Find the models that have the same weights, and the steps that lack some seeds."""
+"""Find the models that have the same weights or the same seed, and the steps that lack seeds."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,7 @@ from evalmake.errors import some
 from evalmake.stages.report.cells import Scored
 from evalmake.stages.report.names import LAST_ROW, SELECTED_ROW
 from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.sweeps import named_seeds
 
 
 def same_weights(outline: Outline, scored: Sequence[Scored]) -> list[list[str]]:
@@ -40,6 +41,23 @@ def identical_weights_notes(outline: Outline, scored: Sequence[Scored]) -> Itera
         if repeated := [model for model in models if model in outline.repeated]:
             text += f". Not counted as a separate seed: {some(repeated, 10)}"
         yield text
+
+
+def same_seed_notes(outline: Outline) -> Iterator[str]:
+    """Yield a sentence for each group in which one seed has several runs, as in a whole grid."""
+    found: dict[str, list[str]] = {}
+    for row in outline.every_row:
+        holders: dict[tuple[int, ...], list[str]] = {}
+        for model in outline.seeds(row):
+            if seed := named_seeds(model):
+                holders.setdefault(seed, []).append(model)
+        for models in (models for models in holders.values() if models[1:]):
+            found.setdefault(row.partition("@")[0], models)
+    for group, models in found.items():
+        yield (
+            f"{group} averages {some(models)} as if they differed only in their seed, but their "
+            "names give the same one. Give each setting a `group` of its own"
+        )
 
 
 def fewer_seeds_notes(outline: Outline) -> Iterator[str]:

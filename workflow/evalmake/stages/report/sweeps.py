@@ -10,7 +10,7 @@ from evalmake.errors import ConfigError
 from evalmake.stages.report.names import LAST_ROW, SELECTED_ROW, Checkpoint, checkpoints
 
 Rows = dict[str, list[str]]
-_SEED = re.compile(r"[-_ ,]?seed[-_=]?[0-9]+", re.I)
+_SEED = re.compile(r"[-_ ,]?seed[-_=]?([0-9]+)", re.I)
 _FINAL = re.compile(r"final|last|latest", re.I)
 
 
@@ -56,6 +56,11 @@ def selected_row(run: str, group: str | None) -> str:
     sweep, _, label = run.partition("@")
     recipe = _SEED.sub("", label).strip("-_ ,")
     return (group or (f"{sweep}@{recipe}" if recipe else sweep)) + SELECTED_ROW
+
+
+def named_seeds(model: str) -> tuple[int, ...]:
+    """Return the seeds in a model's name, as `sft@lr1e-5-seed2-checkpoint-9` has 2."""
+    return tuple(map(int, _SEED.findall(model)))
 
 
 def with_selected_rows(rows: Rows, choices: Sequence[Choice]) -> Rows:

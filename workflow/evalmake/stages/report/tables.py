@@ -4,7 +4,7 @@ from evalmake.stages.report import numbers
 from evalmake.stages.report.captions import CAPTIONS, holm_words, results_caption
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.numbers import Entry
-from evalmake.stages.report.paper.footnotes import column_title, footnotes
+from evalmake.stages.report.paper.footnotes import footnotes
 from evalmake.stages.report.paper.table import Cell as Cell
 from evalmake.stages.report.paper.table import Table as Table
 from evalmake.stages.report.summary import summary_rows
@@ -51,7 +51,7 @@ def results(findings: Findings) -> Table:
         for row in outline.rows
     ]
     tasks, units = [task for task, _, _ in columns], [unit for _, _, unit in columns]
-    header = ["Model", *(column_title(findings, task) for task in tasks)]
+    header = ["Model", *map(outline.column_label, tasks)]
     caption = results_caption(outline.spread, outline.bold)
     return Table(header, rows, 1, caption, ["", *units], footnotes(findings, tasks))
 
@@ -65,7 +65,7 @@ def comparisons(findings: Findings) -> Table:
     outline, digits = findings.outline, findings.outline.digits
     rows: list[list[Cell]] = [
         [
-            column_title(findings, task),
+            outline.column_label(task),
             numbers.with_unit(metric),
             outline.row_label(row),
             numbers.difference_entry(found, digits),
@@ -96,9 +96,10 @@ def metrics(findings: Findings) -> Table:
         label = outline.row_label(model) if model in outline.every_row else outline.label(model)
         counts = (Entry(str(row[name])) for name in ("n", "truncated", "unparsed"))
         entry = numbers.score_entry(score, outline.digits)
-        rows.append([label, outline.label(task), numbers.with_unit(score.metric), entry, *counts])
+        names = label, outline.task_label(task), numbers.with_unit(score.metric)
+        rows.append([*names, entry, *counts])
     for cell in findings.missing:
-        names = outline.label(cell.model), outline.label(cell.task)
-        rows.append([*names, "", MISSING, *[Entry("")] * 3])
+        names = outline.label(cell.model), outline.task_label(cell.task), ""
+        rows.append([*names, MISSING, *[Entry("")] * 3])
     header = ["Model", "Task", "Metric", "Score", "Items", "Truncated", "Unparsed"]
     return Table(header, rows, 3, CAPTIONS["metrics"])

@@ -123,7 +123,7 @@ def _grid(findings: Findings) -> list[str]:
             [outline.row_label(row), *(_entry(findings, row, task, m) for task, m, _ in part)]
             for row in outline.rows
         ]
-        header = ["model", *(outline.label(task) for task, _, _ in part)]
+        header = ["model", *(outline.column_label(task) for task, _, _ in part)]
         sections.append(text_table(header, [["", *(unit for _, _, unit in part)], *rows]))
     legend = "Each score has its 95% interval. summary.csv has every metric."
     if findings.comparisons:

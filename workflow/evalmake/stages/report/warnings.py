@@ -12,7 +12,7 @@ from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.paper.ablations import ranking_notes
 from evalmake.stages.report.paper.footnotes import unlike_protocols
-from evalmake.stages.report.seeds import fewer_seeds_notes, identical_weights_notes
+from evalmake.stages.report.seeds import fewer_seeds_notes, identical_weights_notes, same_seed_notes
 
 _COUNTED = {
     "truncated": ("Cut-off responses", "hit the token limit. Raise `sampling.max_tokens`"),
@@ -49,6 +49,7 @@ def warnings(findings: Findings) -> list[Note]:
             (c.model, c.collected) for c in findings.scored
         ),
         "Steps with fewer seeds": fewer_seeds_notes(outline),
+        "Unlike runs in a group": same_seed_notes(outline),
         "Checkpoints without a step": _unplaced_notes(outline),
         "Selection": selection_notes(findings.selections),
     }

@@ -1,7 +1,7 @@
 """Whether the order of the models depends on the variant of a task."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -57,15 +57,38 @@ def ranking(
     metrics = [each.metric for own in rows.values() for each in own.values()]
     if len(variants) < 2 or not values or len({metric.kind for metric in metrics}) > 1:
         return None
-    sign, pairs, swaps = 1 if metrics[0].higher_is_better else -1, list(combinations(values, 2)), []
+    pairs, sign = list(combinations(values, 2)), 1 if metrics[0].higher_is_better else -1
+    sets = [*variants_by_point(outline, variants).values(), variants]
+    swaps = []
     for first, second in pairs:
         leads = {v: sign * (values[first][v] - values[second][v]) for v in variants}
-        most, least = max(leads, key=leads.__getitem__), min(leads, key=leads.__getitem__)
-        if leads[most] > ROUNDING and leads[least] < -ROUNDING:
+        found = []
+        for ahead, behind in _opposite_leads(leads, sets):
             tests = (
-                compare(rows[first][v].measure, rows[second][v].measure) for v in (most, least)
+                compare(rows[first][v].measure, rows[second][v].measure) for v in (ahead, behind)
             )
             # Both leads must hold (an intersection-union test), with Bonferroni's correction.
             p = max(1.0 if test.p is None else test.p for test in tests)
-            swaps.append(Swap(first, second, most, least, min(1.0, p * len(variants) * len(pairs))))
+            found.append(Swap(first, second, ahead, behind, min(1, p * len(variants) * len(pairs))))
+        # A swap at one point of the grid comes first, since there only the prompt differs.
+        swaps += sorted(found, key=lambda swap: not swap.is_significant)[:1]
     return Ranking(metrics[0], values, sorted(swaps, key=lambda swap: swap.p), len(pairs))
+
+
+def variants_by_point(outline: Outline, variants: Sequence[str]) -> dict[str, list[str]]:
+    """Return the variants at each point of their grid, where that is several but not all."""
+    known = {name: each for own in outline.ablations.values() for name, each in own.items()}
+    points: dict[str, list[str]] = {}
+    for variant in variants:
+        points.setdefault(known[variant].point, []).append(variant)
+    return {point: own for point, own in points.items() if 1 < len(own) < len(variants)}
+
+
+def _opposite_leads(
+    leads: Mapping[str, float], sets: Sequence[Sequence[str]]
+) -> Iterator[tuple[str, str]]:
+    """Yield the variants of the largest lead and the largest lag, in each set that has both."""
+    for variants in sets:
+        most, least = max(variants, key=leads.__getitem__), min(variants, key=leads.__getitem__)
+        if leads[most] > ROUNDING and leads[least] < -ROUNDING:
+            yield most, least

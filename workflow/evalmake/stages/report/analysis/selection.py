@@ -29,6 +29,16 @@ class Selection:
     problem: str = ""  # why none was chosen
 
 
+@dataclass(frozen=True, slots=True)
+class Overlap:
+    """A reported task that has some of the items on which checkpoints are chosen."""
+
+    task: str
+    by: str
+    shared: int
+    items: int
+
+
 def select(outline: Outline, scored: Sequence[Scored], choice: Choice) -> Selection:
     """Return a run's best checkpoint, and of equals the earliest. All of them must have a score."""
     if not choice.by:
@@ -78,26 +88,25 @@ def selection_notes(selections: Sequence[Selection]) -> Iterator[str]:
             yield f"{choice.run} has only one checkpoint to choose from"
 
 
-def overlap_notes(
-    layout: Layout, outline: Outline, scored: Sequence[Scored]
-) -> Iterator[tuple[str, str]]:
-    """Yield each reported task that shares items with a validation task, and a sentence on it."""
-    prepared, notes = {(cell.model, cell.task) for cell in scored}, dict[tuple[str, str], None]()
+def overlaps(layout: Layout, outline: Outline, scored: Sequence[Scored]) -> Iterator[Overlap]:
+    """Yield each reported task that shares items with a validation task."""
+    prepared, pairs = {(cell.model, cell.task) for cell in scored}, dict[tuple[str, str], None]()
     for choice in outline.choices:
         tasks = [task for task in outline.tasks if (choice.candidates[0], task) in prepared]
         used = [task for task in outline.validation_tasks(choice.row) if task in tasks]
-        notes |= {(by, task): None for by in used for task in tasks if task not in used}
-    validation = {by: read_items(layout, by) for by in {by for by, _ in notes}}
-    for by, task in notes:
+        pairs |= {(by, task): None for by in used for task in tasks if task not in used}
+    validation = {by: read_items(layout, by) for by in {by for by, _ in pairs}}
+    for by, task in pairs:
         items = read_items(layout, task)
         if count := count_shared(items, validation[by]):
-            yield (
-                task,
-                (
-                    f"{count:,} of its {len(items):,} items overlap {by}, on which checkpoints are "
-                    "selected, so the selected ones score too high here. Select on other items"
-                ),
-            )
+            yield Overlap(task, by, count, len(items))
+
+
+def overlap_note(overlap: Overlap) -> str:
+    return (
+        f"{overlap.shared:,} of its {overlap.items:,} items overlap {overlap.by}, on which "
+        "checkpoints are selected, so the selected ones score too high here. Select on other items"
+    )
 
 
 def _column(outline: Outline, scored: Sequence[Scored], choice: Choice, task: str) -> Column:

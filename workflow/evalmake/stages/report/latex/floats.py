@@ -35,8 +35,7 @@ class _Float:
 
 def as_latex(table: Table, label: str, page_pt: float) -> str:
     """Return the table's floats. The first has `label`, and the others a number after it."""
-    if len(units := set(table.units[table.leading :])) == 1 and (unit := units.pop()):
-        table = replace(table, units=(), caption=f"{table.caption} The metric is {unit}.")
+    table = _with_metric_in_caption(table)
     layout = best_layout(table, page_pt)
     kind = "table*" if layout.spans_both_columns else "table"
     lines = [r"% Needs \usepackage{booktabs}. Set report.name to fix the label."]
@@ -55,6 +54,24 @@ def as_latex(table: Table, label: str, page_pt: float) -> str:
                 )
         lines.append(rf"\end{{{kind}}}")
     return "\n".join(lines) + "\n"
+
+
+def _with_metric_in_caption(table: Table) -> Table:
+    """Return the table with its metric stated once, if all its columns or rows have the same."""
+    if len(units := set(table.units[table.leading :])) == 1 and (unit := units.pop()):
+        return replace(table, units=(), caption=f"{table.caption} The metric is {unit}.")
+    if "Metric" not in table.header[: table.leading]:
+        return table
+    at = table.header.index("Metric")
+    if len(metrics := {row[at] for row in table.rows}) != 1 or not (metric := metrics.pop()):
+        return table
+    return replace(
+        table,
+        header=[*table.header[:at], *table.header[at + 1 :]],
+        rows=[[*row[:at], *row[at + 1 :]] for row in table.rows],
+        leading=table.leading - 1,
+        caption=f"{table.caption} The metric is {metric}.",
+    )
 
 
 def _floats(layout: Layout) -> list[_Float]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalmake.errors import some
 from evalmake.stages.report import numbers
-from evalmake.stages.report.analysis.rankings import Ranking
+from evalmake.stages.report.analysis.rankings import Ranking, variants_by_point
 from evalmake.stages.report.captions import CAPTIONS, holm_words
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.numbers import Entry
@@ -42,7 +42,7 @@ def sensitivity_table(findings: Findings) -> Table:
     outline, rows = findings.outline, list[list[Cell]]()
     for (task, _), ranked in findings.ablations.rankings.items():
         heading = f"{outline.label(task)}: {numbers.with_unit(ranked.metric)}"
-        for over, variants in _variant_sets(outline, task, ranked):
+        for over, variants in _variant_sets(outline, ranked):
             for row, own in ranked.values.items():
                 values = [own[variant] for variant in variants]
                 low, high = min(values), max(values)
@@ -80,14 +80,8 @@ def ranking_notes(findings: Findings) -> Iterator[tuple[str, str]]:
         yield task, text
 
 
-def _variant_sets(
-    outline: Outline, task: str, ranked: Ranking
-) -> Iterator[tuple[str, Sequence[str]]]:
+def _variant_sets(outline: Outline, ranked: Ranking) -> Iterator[tuple[str, Sequence[str]]]:
     variants = list(next(iter(ranked.values.values())))
     yield f"all {len(variants)} variants", variants
-    points: dict[str, list[str]] = {}
-    for variant in variants:
-        points.setdefault(outline.ablations[task][variant].point, []).append(variant)
-    for point, own in points.items():
-        if 1 < len(own) < len(variants):
-            yield f"the {len(own)} at {point}", own
+    for point, own in variants_by_point(outline, variants).items():
+        yield f"{len(own)} variants at {point}", own

@@ -5,8 +5,10 @@ from itertools import count, product
 from string import ascii_lowercase
 
 from evalmake.errors import some
+from evalmake.stages.report.analysis.selection import Overlap
 from evalmake.stages.report.cells import Scored
 from evalmake.stages.report.findings import Findings
+from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.paper.protocols import model_names
 from evalmake.stages.report.paper.table import Footnote
 
@@ -61,29 +63,31 @@ def _column_notes(findings: Findings, name: str) -> Iterator[str]:
     outline = findings.outline
     tasks = outline.averages.get(name, [name])
     if name in outline.averages:
-        labels = (column_title(findings, task) for task in tasks)
+        labels = map(outline.column_label, tasks)
         yield f"The mean of {some(labels, 20)}, which count equally."
-    for variants in outline.ablations.values():
-        if name in variants and column_title(findings, name) != outline.label(name):
+    for varied, variants in outline.ablations.items():
+        if name in variants and outline.column_label(name) == outline.label(varied):
             yield f"The reference variant: {outline.variant_label(name)}."
     for task in tasks:
         if differences := unlike_protocols(findings, task):
             yield f"Rows differ in {differences}."
+    if any(choice.row in outline.rows for choice in outline.choices):
+        yield from (
+            _overlap_note(outline, each) for each in findings.overlaps if each.task in tasks
+        )
 
 
-def column_title(findings: Findings, task: str) -> str:
-    """Return a task's label. A reference goes by its task's, unless other variants are shown."""
-    outline = findings.outline
-    for name, (reference, *others) in outline.ablations.items():
-        if task == reference and task not in outline.labels and {*others} <= {*outline.side_tasks}:
-            return outline.label(name)
-    return outline.label(task)
+def _overlap_note(outline: Outline, overlap: Overlap) -> str:
+    task, by = map(outline.column_label, (overlap.task, overlap.by))
+    shared = f"{overlap.shared:,} of the {overlap.items:,} items of {task}"
+    return f"{shared} are also in {by}, on which checkpoints were chosen."
 
 
 def _selection_notes(findings: Findings) -> Iterator[str]:
     outline, rows = findings.outline, dict[str, dict[str, None]]()
     for choice in (choice for choice in outline.choices if choice.row in outline.rows):
-        how = f"best checkpoint on {outline.label(choice.by)}" if choice.by else "last checkpoint"
+        by = choice.by and outline.column_label(choice.by)
+        how = f"best checkpoint on {by}" if by else "last checkpoint"
         rows.setdefault(how, {})[outline.label(choice.row)] = None
     for how, labels in rows.items():
         yield f"{some(labels)}: each run's {how}."

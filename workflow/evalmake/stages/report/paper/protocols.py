@@ -29,7 +29,7 @@ def protocol_table(findings: Findings) -> Table:
         for way, models in ways.items():
             names = some(model_names(outline, models, list(outline.models)), _MOST_NAMED)
             is_all = len(models) == len(outline.models) > 1
-            rows.append([outline.label(task), "all" if is_all else names, *way])
+            rows.append([outline.task_label(task), "all" if is_all else names, *way])
     shared = [
         f"{HEADINGS[key].lower()}: {value}"
         for key in _IF_UNLIKE

@@ -14,7 +14,7 @@ def selection_table(findings: Findings) -> Table:
     for each in findings.selections:
         choice, by, score = each.choice, "last", ""
         if choice.by:
-            by = outline.label(choice.by)
+            by = outline.column_label(choice.by)
         if each.metric:
             by += f": {numbers.with_unit(each.metric)}"
             score = numbers.shown(each.value, each.metric, outline.digits)
