@@ -55,6 +55,8 @@ def test_a_column_whose_rows_differ_has_a_footnote_and_the_appendix_has_each_pro
 
 def test_the_final_checkpoint_is_on_the_curve_at_the_trainers_step(paper):
     assert "sft@seed1 at 130:" in (paper / "results/figures/steps-dev-accuracy.svg").read_text()
+    for kind in ("variants", "differences"):
+        assert (paper / f"results/figures/{kind}-sums-accuracy.pdf").read_bytes()[:4] == b"%PDF"
     assert "2 of its 6 items overlap dev" in paper.outcome.stdout
 
 

@@ -8,6 +8,8 @@ import pytest
 from scipy import stats
 
 import paper_examples
+from evalmake.stages.report.svg import svg_document
+from evalmake.stages.report.variant_charts import variant_charts
 from in_process import Answered
 
 pytestmark = pytest.mark.slow
@@ -17,8 +19,7 @@ REFERENCE = "plain,fewshot.n=5"
 @pytest.fixture(scope="module")
 def ablation(tmp_path_factory):
     run, rights = paper_examples.ablation(tmp_path_factory.mktemp("ablation"))
-    run.report()
-    return run, rights
+    return run, rights, run.report()
 
 
 def right(count, of=40):
@@ -26,7 +27,7 @@ def right(count, of=40):
 
 
 def test_each_variant_has_mcnemars_test_with_holms_correction_over_the_table(ablation):
-    run, rights = ablation
+    run, rights, _ = ablation
     rows, p_values = run.table("ablations.csv", task="gsm8k", reference=REFERENCE), []
     assert {(r["model"], r["variant"]) for r in rows} == {k for k in rights if k[1] != REFERENCE}
     for row in rows:
@@ -42,7 +43,7 @@ def test_each_variant_has_mcnemars_test_with_holms_correction_over_the_table(abl
 
 
 def test_the_spread_is_given_over_all_variants_and_over_the_prompts_at_each_point(ablation):
-    run, rights = ablation
+    run, rights, _ = ablation
     sets = {"all 6 variants": ""} | {f"3 variants at fewshot.n={n}": f"={n}" for n in (5, 0)}
     rows = run.table("tables/sensitivity.csv")
     assert len(rows) == 6
@@ -55,7 +56,7 @@ def test_the_spread_is_given_over_all_variants_and_over_the_prompts_at_each_poin
 
 
 def test_a_change_of_ranking_is_said_and_the_main_table_has_only_the_reference(ablation):
-    run, _ = ablation
+    run, _, _ = ablation
     for name in ("report.txt", "report.html", "tables/sensitivity.md"):
         assert "changes with the variant: qwen is ahead of smol" in run.text(name)
         assert "Both leads are significant" in run.text(name)
@@ -65,6 +66,45 @@ def test_a_change_of_ranking_is_said_and_the_main_table_has_only_the_reference(a
     assert run.text("tables/results.md").startswith("| Model | GSM8K: accuracy (%)<sup>a</sup> |\n")
     assert len(run.table("summary.csv")) == 12
     assert [row["family"] for row in run.table("comparisons.csv")] == ["main"] + ["other"] * 5
+
+
+def drawn(charts, kind):
+    """Return each point's value, by the names of its colour and its row."""
+    return {
+        (series.label, chart.rows[point.x]): point.value
+        for chart in charts
+        if chart.kind == kind
+        for series in chart.series
+        for point in series.points
+    }
+
+
+def test_the_figures_have_each_score_and_each_difference(ablation):
+    _, rights, findings = ablation
+    charts = list(variant_charts(findings))
+    scores = {(model, v.replace(",", ", ")): 100 * own.mean() for (model, v), own in rights.items()}
+    assert drawn(charts, "variants") == pytest.approx(scores)
+    first = "plain, fewshot.n=5"
+    gaps = {(m, v): score - scores[m, first] for (m, v), score in scores.items() if v != first}
+    assert drawn(charts, "differences") == pytest.approx(gaps)
+    tip = f"smol, terse, fewshot.n=5: {gaps['smol', 'terse, fewshot.n=5']:.4g} ("
+    assert tip in svg_document(charts[1])
+
+
+@pytest.mark.parametrize(("variants", "parts"), [(2, 1), (11, 3)])
+def test_figures_of_many_models_lose_no_point_and_repeat_no_colour(tmp_path, variants, parts):
+    run = Answered(tmp_path)
+    run.add_task("t", range(20), variants={f"v{v}": {} for v in range(variants)})
+    counts = {(f"m{m}", f"v{v}"): m + v for m in range(8) for v in range(variants)}
+    for (model, variant), count in counts.items():
+        run.answer(model, f"t@{variant}", right(count, 20))
+    run.config["models"]["m7"]["tasks"] = ["t@v0"]
+    charts = [c for c in variant_charts(run.report(max_samples=0)) if c.kind == "variants"]
+    assert len({chart.name for chart in charts}) == parts
+    assert max(len(chart.series) for chart in charts) <= 7
+    found = {tuple(sorted(names)): value for names, value in drawn(charts, "variants").items()}
+    kept = {(m, v): 5 * n for (m, v), n in counts.items() if m != "m7" or v == "v0"}
+    assert found == pytest.approx(kept)
 
 
 @pytest.mark.parametrize(

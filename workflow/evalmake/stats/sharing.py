@@ -92,8 +92,9 @@ def _correlations(parts: Sequence[Measure], units: Sequence[Codes]) -> NDArray[n
         is_known = np.ones((len(parts),) * 2, np.bool_)
     sizes = np.linalg.norm(pulls, axis=1)
     is_known &= np.outer(sizes > ROUNDING, sizes > ROUNDING)
-    unknown = np.full(is_known.shape, np.nan)
-    return np.divide(pulls @ pulls.T, np.outer(sizes, sizes), out=unknown, where=is_known)
+    found = np.full(is_known.shape, np.nan)
+    np.divide(pulls @ pulls.T, np.outer(sizes, sizes), out=found, where=is_known)
+    return found
 
 
 def _pulls(noise: Values, units: Codes, count: int) -> Values:

@@ -36,8 +36,12 @@ CAPTIONS = {
         "The checkpoint chosen from each training run, and the score that it was chosen by. Being "
         "the best of several, that score is too high, and is not reported as a result."
     ),
-    "protocol": "How each model was run on each task. A dash is unknown, or does not apply.",
+    "protocol": "How each model was run on each task.",
     "variants": "Each model's score with each variant of the task. Lines are 95% intervals.",
+    "differences": (
+        "Each variant's difference from the reference, on the same items. Its 95% interval is not "
+        "corrected for the number of variants."
+    ),
     "scores": "Each model's score. Lines are 95% intervals.",
     "load": (
         "Valid load tests by MLPerf's LoadGen; these are not official MLPerf results. For latency, "

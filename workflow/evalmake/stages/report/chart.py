@@ -13,7 +13,7 @@ class Point:
     value: float
     low: float
     high: float
-    x: float = 0  # on a curve
+    x: float = 0  # on a curve, or else the number of its row
     inner: tuple[float, float] | None = None  # a narrower range, drawn thick
 
 
@@ -25,7 +25,11 @@ class Series:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """What to draw. With an `x_label` each series is a curve, and without it a dot in a row."""
+    """What to draw.
+
+    With an `x_label` each series is a curve. With `rows` it has a dot in each of them. With neither
+    it is one dot, in a row of its own.
+    """
 
     kind: str  # its key in `CAPTIONS`
     name: str  # for its files
@@ -34,7 +38,8 @@ class Chart:
     series: Sequence[Series]
     x_label: str = ""
     log_x: bool = False
-    reference: Series | None = None  # one point, drawn as a level across the curves
+    reference: Series | None = None  # one point, drawn as a level across the others
+    rows: Sequence[str] = ()  # their names
 
     @property
     def has_panels(self) -> bool:

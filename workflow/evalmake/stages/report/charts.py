@@ -1,23 +1,24 @@
 """What each chart shows."""
 
-import math
 import re
 from collections.abc import Callable, Iterator
 
 from evalmake.stages.report import load_tests
 from evalmake.stages.report.chart import Chart, Point, Series
-from evalmake.stages.report.findings import Findings, Score
+from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.lengths import length_quantiles, length_unit
 from evalmake.stages.report.names import SELECTED_ROW
-from evalmake.stages.report.numbers import scale, with_unit
+from evalmake.stages.report.numbers import with_unit
 from evalmake.stages.report.outline import Outline
+from evalmake.stages.report.points import score_points
+from evalmake.stages.report.variant_charts import variant_charts
 
 
 def scores(findings: Findings) -> Iterator[Chart]:
     outline = findings.outline
     for task, metric in findings.columns:
         found = {
-            row: _points(findings.scores.get((row, task, metric.name))) for row in outline.rows
+            row: score_points(findings.scores.get((row, task, metric.name))) for row in outline.rows
         }
         if series := [Series(outline.row_label(row), own) for row, own in found.items() if own]:
             name = f"{task}-{metric.name}"
@@ -31,12 +32,12 @@ def steps(findings: Findings) -> Iterator[Chart]:
         for row, (run, step) in places.items():
             if step is not None:
                 score = findings.scores.get((row, task, metric.name))
-                runs.setdefault(outline.label(run), []).extend(_points(score, step))
+                runs.setdefault(outline.label(run), []).extend(score_points(score, step))
         if any(len(points) > 1 for points in runs.values()):
             series = [
                 Series(run, sorted(own, key=lambda p: p.x)) for run, own in runs.items() if own
             ]
-            base = _points(findings.scores.get((outline.baseline, task, metric.name)))
+            base = score_points(findings.scores.get((outline.baseline, task, metric.name)))
             apart = base and places.get(outline.baseline, ("", None))[1] is None
             level = Series(_level_label(outline), base) if apart else None
             name, title = f"{task}-{metric.name}", outline.task_label(task)
@@ -50,7 +51,7 @@ def pass_at_k(findings: Findings) -> Iterator[Chart]:
     curves: dict[tuple[str, str], list[Point]] = {}
     for (row, task, metric), score in findings.scores.items():
         if k := re.fullmatch(r"pass@([0-9]+)", metric):
-            curves.setdefault((row, task), []).extend(_points(score, int(k[1])))
+            curves.setdefault((row, task), []).extend(score_points(score, int(k[1])))
     for task in outline.tasks:
         found = {row: curves.get((row, task), []) for row in outline.rows}
         if series := [Series(outline.row_label(row), own) for row, own in found.items() if own[1:]]:
@@ -83,6 +84,7 @@ def lengths(findings: Findings) -> Iterator[Chart]:
 # `snakemake --report`. A function that yields nothing leaves no trace.
 CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
     "Scores": scores,
+    "Variants": variant_charts,
     "Training": steps,
     "pass@K": pass_at_k,
     "Lengths": lengths,
@@ -102,15 +104,3 @@ def _level_label(outline: Outline) -> str:
     if outline.baseline.endswith(SELECTED_ROW) and outline.baseline not in outline.labels:
         return f"{outline.label(outline.baseline.removesuffix(SELECTED_ROW))}, selected"
     return outline.row_label(outline.baseline)
-
-
-def _points(score: Score | None, x: float = 0) -> list[Point]:
-    """Return the score's point, or none if it cannot be drawn."""
-    if not score or not abs(score.estimate.value) < 1e100:
-        return []
-    found = score.estimate
-    value, low, high = (
-        scale(score.metric) * (found.value if each is None or not math.isfinite(each) else each)
-        for each in (found.value, found.low, found.high)
-    )
-    return [Point(value, low, high, x)]

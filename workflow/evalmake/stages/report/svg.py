@@ -9,6 +9,7 @@ from evalmake.stages.report.chart import Chart
 from evalmake.stages.report.drawing.curves import draw_curves
 from evalmake.stages.report.drawing.dots import draw_dots
 from evalmake.stages.report.drawing.labels import fitted_names, plain
+from evalmake.stages.report.drawing.lanes import draw_lanes
 from evalmake.stages.report.drawing.panels import (
     GRID_WIDTH,
     PANEL_WIDTH,
@@ -76,4 +77,6 @@ def _draw(svg: Element, chart: Chart) -> int:
     """Add the chart's shapes, and return their height."""
     if chart.has_panels:
         return draw_panels(svg, chart)
+    if chart.rows:
+        return draw_lanes(svg, chart)
     return draw_curves(svg, chart) if chart.x_label else draw_dots(svg, chart)

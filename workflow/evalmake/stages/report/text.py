@@ -1,8 +1,6 @@
 """What is printed at the end of a run: every figure of a small one, and the gist of a large one."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
 
 from evalmake.errors import some
 from evalmake.stages.report import load_tests, numbers, tables
@@ -101,12 +99,12 @@ def _ablations(findings: Findings) -> Iterator[str]:
 def _plain(table: Table) -> str:
     """Return a table with its first column as headings, so that it stays narrow."""
     parts = []
-    for heading, own in groupby(table.rows, itemgetter(0)):
+    for heading, own in table.parts():
         rows = [
-            [c if isinstance(c, str) else f"{c.value} {c.brackets}".strip() for c in row[1:]]
-            for row in own
+            [c if isinstance(c, str) else f"{c.value} {c.brackets}".strip() for c in row]
+            for row in own.rows
         ]
-        parts.append(f"{heading}\n{text_table(table.header[1:], rows)}")
+        parts.append(f"{heading}\n{text_table(own.header, rows)}")
     return "\n".join(parts)
 
 

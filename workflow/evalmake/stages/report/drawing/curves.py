@@ -40,7 +40,7 @@ def draw_curves(svg: Element, chart: Chart) -> int:
     add(svg, "text", "middle", chart.value_label, transform=turned)
     for number, series in enumerate(chart.series):
         draw_curve(svg, plot, series, number, has_band=len(chart.series) <= MOST_BANDS)
-    return _draw_legend(svg, chart, _BOTTOM + 52)
+    return draw_legend(svg, chart, _BOTTOM + 52)
 
 
 def draw_axes(svg: Element, chart: Chart, left: int, right: int, top: int, bottom: int) -> Plot:
@@ -81,7 +81,8 @@ def draw_curve(svg: Element, plot: Plot, series: Series, number: int, has_band: 
         add_marker(group, number, x(p.x), y(p.value), tip_text(f"{series.label} at {p.x:,.0f}", p))
 
 
-def _draw_legend(svg: Element, chart: Chart, y: int) -> int:
+def draw_legend(svg: Element, chart: Chart, y: int) -> int:
+    """Add the legend with its first line at `y`, and return where it ends."""
     entries = [*chart.series, *filter(None, [chart.reference])]
     x, lines = 8.0, 1
     for number, name in enumerate(fitted_names([series.label for series in entries], 360)):

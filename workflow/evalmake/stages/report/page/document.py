@@ -12,7 +12,7 @@ from evalmake.cluster.attempts import read_attempts
 from evalmake.stages.report import load_tests, tables
 from evalmake.stages.report.captions import all_captions
 from evalmake.stages.report.chart import COLOURS
-from evalmake.stages.report.charts import CHARTS, all_charts, scores
+from evalmake.stages.report.charts import all_charts
 from evalmake.stages.report.credits import credits
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.outcomes import OUTCOMES
@@ -23,6 +23,9 @@ from evalmake.stages.report.page.protocols import protocol_table
 from evalmake.stages.report.page.samples import pack_samples
 from evalmake.stages.report.page.templates import page_templates
 from evalmake.stages.report.page.text import visible
+from evalmake.stages.report.paper.ablations import ablation_table, sensitivity_table
+from evalmake.stages.report.paper.footnotes import row_notes
+from evalmake.stages.report.paper.selections import selection_table
 from evalmake.stages.report.svg import chart_style
 from evalmake.stages.report.warnings import Note, warnings
 
@@ -59,8 +62,9 @@ def _results(findings: Findings) -> dict[str, Any]:
     lacks = [Note("Missing results", c.model, c.task, c.reason) for c in findings.missing]
     for note in (*lacks, *warnings(findings)):
         notes.setdefault(note.topic, []).append(note)
-    # The opening table draws the scores itself.
-    charts = {name: own for name, own in all_charts(findings).items() if CHARTS[name] is not scores}
+    charts = dict(all_charts(findings))
+    del charts["Scores"]  # The opening table draws them itself.
+    variant_charts = charts.pop("Variants")  # They stand with their tables.
     return {
         "findings": findings,
         "outline": findings.outline,
@@ -73,6 +77,11 @@ def _results(findings: Findings) -> dict[str, Any]:
         "note_link": partial(note_link, findings),
         "protocols": protocol_table(findings),
         "comparisons": tables.comparisons(findings),
+        "row_notes": list(row_notes(findings)),
+        "selections": selection_table(findings),
+        "ablations": ablation_table(findings),
+        "sensitivity": sensitivity_table(findings),
+        "variant_charts": variant_charts,
         "metrics": tables.metrics(findings),
         "charts": {title: own for title, own in charts.items() if own},
         "captions": all_captions(findings.outline.spread, findings.outline.bold),

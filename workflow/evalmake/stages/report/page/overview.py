@@ -8,6 +8,7 @@ from evalmake.stages.report import numbers
 from evalmake.stages.report.findings import Findings, Key
 from evalmake.stages.report.numbers import Entry
 from evalmake.stages.report.page.links import samples_link
+from evalmake.stages.report.paper.footnotes import column_notes
 from evalmake.stages.report.protocol import HEADINGS, differing_columns
 from evalmake.stages.report.summary import metric_count
 from evalmake.stages.report.tables import Cell, Table, score_cell
@@ -43,19 +44,27 @@ class Column:
     items: int  # 0 if no cell was scored
     is_least_best: bool
     unlike: list[str]  # the headings of the parts of the protocol in which its cells differ
+    notes: list[str]  # such as what an average is of
     tiles: dict[str, Tile]  # by row
 
 
 def column(findings: Findings, task: str, metric: str, unit: str) -> Column:
     cells = [cell for cell in findings.scored if cell.task == task]
     metrics = [each for own, each in findings.columns if (own, each.name) == (task, metric)]
-    unlike = differing_columns([cell.protocol for cell in cells], _COMPARED)
+    parts = [
+        [cell for cell in findings.scored if cell.task == own]
+        for own in findings.outline.averages.get(task, [task])
+    ]
+    unlike = {
+        name for own in parts for name in differing_columns([c.protocol for c in own], _COMPARED)
+    }
     return Column(
         task=task,
         unit=unit,
-        items=cells[0].counts["items"] if cells else 0,
+        items=sum(own[0].counts["items"] for own in parts if own),
         is_least_best=any(each.higher_is_better is False for each in metrics),
-        unlike=[HEADINGS[name].lower() for name in unlike],
+        unlike=[HEADINGS[name].lower() for name in _COMPARED if name in unlike],
+        notes=list(column_notes(findings, task)),
         tiles=_tiles(findings, task, metric, has_samples=bool(cells)),
     )
 
@@ -104,7 +113,7 @@ def subject_tables(findings: Findings) -> Iterator[tuple[str, Table]]:
             caption = f"These are {len(lines):,} of {len(subjects):,} subjects. {caption}"
         header = ["Subject", "Items", *map(outline.row_label, rows)]
         unit = numbers.with_unit(subjects[0][1].metric)
-        yield f"{outline.label(task)}: {unit}", Table(header, lines, 1, caption)
+        yield f"{outline.column_label(task)}: {unit}", Table(header, lines, 1, caption)
 
 
 def _span(findings: Findings, key: Key) -> tuple[float, float, float] | None:

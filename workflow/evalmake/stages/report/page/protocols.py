@@ -38,7 +38,7 @@ def protocol_table(findings: Findings) -> Table:
             names = ", ".join(models)
             if at == len(by_size) and len(models) > _MOST_NAMED:
                 names = f"{'the other' if at > 1 else 'all'} {len(models):,}"
-            rows.append([outline.label(task), names, *values])
+            rows.append([outline.task_label(task), names, *values])
     return Table(["Task", "Models", *(HEADINGS[name] for name in columns)], rows, 2, _CAPTION)
 
 

@@ -34,6 +34,8 @@ def ablation_table(findings: Findings) -> Table:
                     rows.append([*names, score, *tested])
     correction = holm_words(findings.ablations.families["main"])
     caption = f"{CAPTIONS['ablations']} Holm p is after {correction}."
+    if outline.spread == "std":
+        caption += " After ± is the standard deviation over seeds."
     return Table(["Task", "Model", "Variant", "Score", "Difference", "Holm p"], rows, 3, caption)
 
 

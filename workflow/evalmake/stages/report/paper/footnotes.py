@@ -20,11 +20,11 @@ def footnotes(findings: Findings, tasks: Sequence[str]) -> list[Footnote]:
     """Return the notes of a table whose columns, after the first, are these tasks or averages."""
     columns: dict[str, list[int]] = {}
     for column, name in enumerate(tasks, 1):
-        for text in _column_notes(findings, name):
+        for text in (*column_notes(findings, name), *_protocol_notes(findings, name)):
             columns.setdefault(text, []).append(column)
     marks = ("".join(each) for size in count(1) for each in product(ascii_lowercase, repeat=size))
     marked = [Footnote(text, next(marks), own) for text, own in columns.items()]
-    return [*marked, *map(Footnote, _selection_notes(findings))]
+    return [*marked, *map(Footnote, row_notes(findings))]
 
 
 def unlike_protocols(findings: Findings, task: str) -> str | None:
@@ -59,7 +59,14 @@ def _settings(cell: Scored) -> dict[str, str | int | None]:
     return row
 
 
-def _column_notes(findings: Findings, name: str) -> Iterator[str]:
+def _protocol_notes(findings: Findings, name: str) -> Iterator[str]:
+    for task in findings.outline.averages.get(name, [name]):
+        if differences := unlike_protocols(findings, task):
+            yield f"Rows differ in {differences}."
+
+
+def column_notes(findings: Findings, name: str) -> Iterator[str]:
+    """Yield what a task's or an average's title stands for, and which items were selected on."""
     outline = findings.outline
     tasks = outline.averages.get(name, [name])
     if name in outline.averages:
@@ -68,9 +75,6 @@ def _column_notes(findings: Findings, name: str) -> Iterator[str]:
     for varied, variants in outline.ablations.items():
         if name in variants and outline.column_label(name) == outline.label(varied):
             yield f"The reference variant: {outline.variant_label(name)}."
-    for task in tasks:
-        if differences := unlike_protocols(findings, task):
-            yield f"Rows differ in {differences}."
     if any(choice.row in outline.rows for choice in outline.choices):
         yield from (
             _overlap_note(outline, each) for each in findings.overlaps if each.task in tasks
@@ -83,7 +87,8 @@ def _overlap_note(outline: Outline, overlap: Overlap) -> str:
     return f"{shared} are also in {by}, on which checkpoints were chosen."
 
 
-def _selection_notes(findings: Findings) -> Iterator[str]:
+def row_notes(findings: Findings) -> Iterator[str]:
+    """Yield how the checkpoints of the selected rows were chosen."""
     outline, rows = findings.outline, dict[str, dict[str, None]]()
     for choice in (choice for choice in outline.choices if choice.row in outline.rows):
         by = choice.by and outline.column_label(choice.by)

@@ -36,7 +36,11 @@ def protocol_table(findings: Findings) -> Table:
         for value in values[key]
         if key not in keys and value is not None
     ]
-    caption = CAPTIONS["protocol"] + (f" In every row, {'; '.join(shared)}." if shared else "")
+    caption = CAPTIONS["protocol"]
+    if any(cell[key] is None for cell in cells for key in keys):
+        caption += " A dash is unknown, or does not apply."
+    if shared:
+        caption += f" In every row, {'; '.join(shared)}."
     return Table(["Task", "Models", *(HEADINGS[key] for key in keys)], rows, 2, caption)
 
 

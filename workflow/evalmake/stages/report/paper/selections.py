@@ -12,7 +12,7 @@ def selection_table(findings: Findings) -> Table:
     outline, rows = findings.outline, list[list[Cell]]()
     marks = {model: own.mark for model, own in checkpoints(outline.models).items()}
     for each in findings.selections:
-        choice, by, score = each.choice, "last", ""
+        choice, by, score = each.choice, "last step", ""
         if choice.by:
             by = outline.column_label(choice.by)
         if each.metric:
@@ -20,5 +20,7 @@ def selection_table(findings: Findings) -> Table:
             score = numbers.shown(each.value, each.metric, outline.digits)
         chosen = marks.get(each.chosen, each.chosen) if each.chosen else "none"
         count = Entry(f"{len(choice.candidates):,}")
-        rows.append([by, outline.label(choice.run), chosen, count, Entry(score)])
-    return Table(["By", "Run", "Chosen", "Out of", "Score"], rows, 2, CAPTIONS["selection"])
+        names = by, outline.label(choice.row), outline.label(choice.run)
+        rows.append([*names, chosen, count, Entry(score)])
+    header = ["By", "Model", "Run", "Chosen", "Out of", "Score"]
+    return Table(header, rows, 3, CAPTIONS["selection"])

@@ -1,6 +1,6 @@
 """A table in no format yet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evalmake.stages.report.numbers import Entry
@@ -28,6 +28,14 @@ class Table:
 
     def marks(self, column: int) -> list[str]:
         return [note.mark for note in self.notes if column in note.columns]
+
+    def parts(self) -> Iterator[tuple[str, "Table"]]:
+        """Yield each text of the first column, with a table of its rows and the other columns."""
+        parts: dict[Cell, list[Sequence[Cell]]] = {}
+        for first, *others in self.rows:
+            parts.setdefault(first, []).append(others)
+        for first, rows in parts.items():
+            yield str(first), Table(self.header[1:], rows, self.leading - 1)
 
     def is_text(self, column: int) -> bool:
         return column < self.leading or any(isinstance(row[column], str) for row in self.rows[:1])
