@@ -6,7 +6,6 @@ from evalmake.config.experiment import Experiment
 from evalmake.config.selection import LAST
 from evalmake.config.yaml_file import Key
 from evalmake.errors import suggest
-from evalmake.scorers.metric import Metric
 
 Problem = tuple[Key, str]
 
@@ -59,19 +58,15 @@ def without_absent_tasks(experiment: Experiment) -> Experiment:
 
 def _unlike_scales(experiment: Experiment, tasks: list[str]) -> Iterator[str]:
     """Yield a problem if the scorers' declarations already show that the scales differ."""
-    metrics = {task: m for task in tasks if (m := _declared_metric(experiment, task))}
+    metrics = {}  # of each task's first column, if that is known before anything is scored
+    for task in (task for task in tasks if task in experiment.tasks):
+        wanted = experiment.shown_metrics(task)[:1]
+        declared = (m for scorer in experiment.tasks[task].scorer for m in scorer.info.metrics)
+        if first := next((each for each in declared if wanted in ([], [each.name])), None):
+            metrics[task] = first
     if len({metric.scale for metric in metrics.values()}) > 1:
         each = "; ".join(f"{task} gives {metric.name}" for task, metric in metrics.items())
         yield (
             f"its tasks are not on one scale: {each}. Average only rates, or only one metric. "
             "`report.metrics` chooses them"
         )
-
-
-def _declared_metric(experiment: Experiment, task: str) -> Metric | None:
-    """Return the metric of a task's first column, if that is known before anything is scored."""
-    if task not in experiment.tasks:
-        return None
-    declared = [m for scorer in experiment.tasks[task].scorer for m in scorer.info.metrics]
-    wanted = experiment.shown_metrics(task)[:1]
-    return next((metric for metric in declared if wanted in ([], [metric.name])), None)
