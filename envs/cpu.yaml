@@ -22,7 +22,7 @@ dependencies:
       - openpyxl>=3.1
       - packaging>=24
       - pandas>=2.2
-      - peft>=0.18
+      - peft>=0.22
       - psutil>=6
       - pyarrow>=19
       - pydantic>=2.10

@@ -8,14 +8,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalmake.api.model import Model, Result, generate
+    from evalmake.api.answers import Likelihood, Result
+    from evalmake.api.callback import EvaluateCheckpoints
+    from evalmake.api.evaluation import evaluate
+    from evalmake.api.model import Model, generate, loglikelihood
     from evalmake.api.results import Results, load_results
     from evalmake.errors import EvalmakeError
 
 __version__ = "0.2.0"
-__all__ = ["EvalmakeError", "Model", "Result", "Results", "generate", "load_results"]
+__all__ = [
+    "EvalmakeError",
+    "EvaluateCheckpoints",
+    "Likelihood",
+    "Model",
+    "Result",
+    "Results",
+    "evaluate",
+    "generate",
+    "load_results",
+    "loglikelihood",
+]
 
-_HOMES = {"EvalmakeError": "errors", "Results": "api.results", "load_results": "api.results"}
+_HOMES = {
+    "EvalmakeError": "errors",
+    "EvaluateCheckpoints": "api.callback",
+    "Likelihood": "api.answers",
+    "Result": "api.answers",
+    "Results": "api.results",
+    "evaluate": "api.evaluation",
+    "load_results": "api.results",
+}
 
 
 def __getattr__(name: str) -> object:

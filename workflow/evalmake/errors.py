@@ -12,6 +12,10 @@ class ConfigError(EvalmakeError):
     """A mistake in the config. It stops the whole run, before any model loads."""
 
 
+class Unavailable(EvalmakeError):
+    """Work that needs the weights of a deleted checkpoint. It is reported, and fails nothing."""
+
+
 def suggest(found: str, valid: Iterable[str]) -> str:
     """Say what would work in place of a name that is not among the valid ones."""
     names = sorted(valid)

@@ -8,24 +8,27 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from evalmake.api.in_memory import is_in_memory
 from evalmake.config.experiment import SharedSettings, prompt_settings, template_file
 from evalmake.config.loading import validated
 from evalmake.config.models import Model
 from evalmake.config.sampling import Sampling
 from evalmake.config.tasks import Task
 from evalmake.data.pins import Pins
-from evalmake.errors import ConfigError
+from evalmake.errors import ConfigError, suggest
 from evalmake.models.fetch import fetch_model
 from evalmake.models.fingerprint import choose_folders, fingerprint
 from evalmake.models.locate import Place, locate
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.served import describe_served
+from evalmake.models.sweeps.checkpoints import checkpoints_of, deleted_checkpoint, is_sweep
+from evalmake.scorers.registry import Kind
 from evalmake.stages.render.settings import CellSettings
 from evalmake.system.digests import digest
 from evalmake.system.tables import Row
 
 Prompt = str | Sequence[Mapping[str, str]]
-ModelSpec = str | os.PathLike[str] | Mapping[str, Any]
+ModelSpec = Any  # a name, a path, a mapping as in the config, or a model in memory
 _ENDED: Any = object()
 
 
@@ -33,9 +36,23 @@ def model_values(model: ModelSpec, shared: SharedSettings) -> dict[str, Any]:
     """Return a model as the config would give it, from a name, a path or a mapping."""
     if isinstance(model, Mapping):
         return dict(model)
-    if named := shared.models.get(os.fspath(model)):
-        return named.model_dump(mode="json", exclude_unset=True)
-    return {"path": os.fspath(model)}
+    if is_in_memory(model):
+        return {"path": model}
+    if not isinstance(model, str | os.PathLike):
+        raise ConfigError(f"a model is a name, a path, a mapping or a model, but got {model!r:.80}")
+    name = os.fspath(model)
+    entry = name if name in shared.models else name.rpartition("@")[0]
+    if not (named := shared.models.get(entry)):
+        return {"path": name}
+    values = named.model_dump(mode="json", exclude_unset=True)
+    if named.served or not named.path or not is_sweep(named.path):
+        if name != entry:
+            raise ConfigError(f"'{entry}' has no checkpoints to choose from. Write '{entry}'")
+        return values
+    checkpoints = checkpoints_of(entry, named.path, lambda _: None)
+    if not (checkpoint := checkpoints.get(name)):
+        raise ConfigError(f"name one checkpoint of {entry}. {suggest(name, checkpoints)}")
+    return values | {"path": checkpoint.path if checkpoint.is_stand_in else checkpoint.folder}
 
 
 def with_settings(values: Mapping[str, Any], settings: Mapping[str, Any]) -> Model:
@@ -51,29 +68,36 @@ def with_settings(values: Mapping[str, Any], settings: Mapping[str, Any]) -> Mod
     return model
 
 
-def describe(model: Model, shared: SharedSettings) -> ResolvedModel:
-    """Download a model if it is on the Hub, and fingerprint it."""
+def describe(model: Model, shared: SharedSettings) -> tuple[ResolvedModel, bool]:
+    """Download a model if need be, and return its fingerprint and whether it has been deleted."""
     if model.served:
-        return describe_served(model)
+        return describe_served(model), False
 
     def folder(place: Place) -> Path:
         if not place.commit:
             return Path(place.path).absolute()
         return fetch_model(place.path, place.commit, place.with_weights and not model.dummy_weights)
 
-    found = locate(model, model.path or "", shared.models, Pins())
+    gone = deleted_checkpoint(model.path or "")
+    found = locate(model, gone.folder if gone else model.path or "", shared.models, Pins())
     adapter = folder(found.adapter) if found.adapter else None
     folders = choose_folders(folder(found.weights), adapter, [*map(folder, found.tokenizers)])
-    return fingerprint(model, folders, shared.deterministic, shared.gpu_memory_gb)
+    absent = gone.known.digests if gone else None
+    resolved = fingerprint(model, folders, shared.deterministic, shared.gpu_memory_gb, absent)
+    return resolved, bool(gone)
 
 
-def cell_settings(model: Model, shared: SharedSettings, is_text: bool) -> CellSettings:
+def cell_settings(model: Model, shared: SharedSettings, is_text: bool, kind: Kind) -> CellSettings:
     """Return the settings that the model would have on a task that sets nothing but the mode."""
     task = Task.model_construct(mode="completion" if is_text else "chat")
     settings = dict(prompt_settings(model, task))
     if file := template_file(model.chat_template):
         settings["chat_template"] = Path(file).read_text(encoding="utf-8")
-    return CellSettings(**settings, system=model.system, seed=shared.seed, salt=shared.salt)
+    if kind == "likelihood":  # A continuation is scored as it is written.
+        settings |= {"delimiter": "", "keep_spaces": True}
+    return CellSettings(
+        **settings, kind=kind, system=model.system, seed=shared.seed, salt=shared.salt
+    )
 
 
 def items(prompts: Iterable[Prompt], ids: Iterable[object] | None) -> Iterator[Row]:
@@ -92,6 +116,15 @@ def items(prompts: Iterable[Prompt], ids: Iterable[object] | None) -> Iterator[R
         blank: Row = {"fields": "{}", "system": None, "prefix": None, "shots": [], "choices": []}
         text = json.dumps(messages, ensure_ascii=False)
         yield blank | {"id": name, "messages": text, "is_text": isinstance(prompt, str)}
+
+
+def pair_items(pairs: Iterable[tuple[Prompt, str]]) -> Iterator[Row]:
+    """Yield pairs of a context and a continuation as items, each with one choice."""
+    for number, pair in enumerate(pairs):
+        if not (isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[1], str)):
+            raise ConfigError(f"pair {number} must be a context and a text, but is {pair!r:.80}")
+        (item,) = items([pair[0]], [number])
+        yield item | {"choices": [pair[1]], "continuation": None}
 
 
 def _messages(prompt: Any, number: int) -> list[dict[str, str]]:

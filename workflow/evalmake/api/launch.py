@@ -19,7 +19,7 @@ from evalmake.config.loading import Config, load_shared_settings
 from evalmake.errors import ConfigError, EvalmakeError
 from evalmake.pipeline.compat import results_folder
 from evalmake.system.digests import digest
-from evalmake.system.layout import Layout
+from evalmake.system.layout import OVERLAYS, Layout
 
 _CORE_FLAGS = ("--cores", "-c", "--jobs", "-j", "--profile")
 
@@ -71,7 +71,7 @@ def prepare(selection: Selection, output: Path | None = None) -> Launch:
         raise ConfigError(f"{usual}/ is for the whole config. Name another folder for this run")
     if folder != results_folder(config.experiment.pathvars):
         files.append(write_overlay({"pathvars": {"results": str(folder)}}))
-    return Launch(files, config, Layout(folder), selection.is_whole_config and not output)
+    return Launch(files, config, Layout(folder), not any(f.parent == OVERLAYS for f in files))
 
 
 def side_folder(config: Config, asked: object) -> Path:

@@ -167,7 +167,10 @@ def _setting(values: Mapping[str, Any], key: str, value: Any) -> dict[str, Any]:
     if inner[:1] == ["grid"] and inner[1:]:  # Its own keys are dotted.
         inner = ["grid", ".".join(inner[1:])]
     entries = values[first] if known else {}
-    names = known if name == "*" else [name]
+    names = [name]
+    if name == "*":  # Those that the run leaves out might not take the key.
+        chosen = [each.partition("@")[0] for each in values.get("only", {}).get(first, ())]
+        names = [each for each in known if not chosen or each.partition("@")[0] in chosen]
     return {first: {each: _nested(entries.get(each), inner, value) for each in names}}
 
 

@@ -15,6 +15,7 @@ COMMANDS = {
     "init": "start a project in a new folder",
     "tasks": "list the built-in tasks and your own",
     "plan": "say what would be generated, and why",
+    "watch": "run again whenever a sweep gains a finished checkpoint",
     "submit": "run the workflow's driver as a Slurm job",
     "status": "show the progress of a run",
     "show": "page through a model's samples on a task",

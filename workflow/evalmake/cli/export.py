@@ -9,6 +9,7 @@ from evalmake import __version__
 from evalmake.cli.scaffold import write_workflow
 from evalmake.cli.settings import add_config_argument, open_run
 from evalmake.errors import EvalmakeError
+from evalmake.stages.collect.spec import COLLECT
 from evalmake.stages.export.for_reviewers import Export
 from evalmake.stages.lock.spec import LOCK
 from evalmake.stages.render.spec import RENDER
@@ -46,14 +47,16 @@ def run(args: Namespace) -> None:
             "the results are not those of this config. Run snakemake first, or name the config "
             "that made them with --configfile"
         )
-    cells = [step.output for step in found.graph.of_stage(RENDER)]
+    collected = (found.step(COLLECT.name, *step.names) for step in found.graph.of_stage(RENDER))
+    results = found.results()
+    cells = [step.spec.source.requests for step in collected if results.is_available(step.output)]
     kind = next((kind for end, kind in _ARCHIVES.items() if target.name.endswith(end)), None)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as scratch:
         folder = Path(scratch) / "export"
         write_workflow(folder, profiles=["default"])
         (folder / "README.md").write_text(_README, encoding="utf-8")
-        export = Export(found.step(LOCK.name).spec, found.results(), folder)
+        export = Export(found.step(LOCK.name).spec, results, folder)
         count = export.write(Store(Path(found.experiment.store)), cells)
         if kind:
             Path(shutil.make_archive(str(folder), kind, folder)).replace(target)

@@ -1,17 +1,21 @@
 """`evalmake submit` runs the driver as a Slurm job, so that a run outlives the login."""
 
 import os
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 
 import submitit
 
+from evalmake.api.launch import Launch
 from evalmake.bundle import python_path
 from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.selection import add_selection_arguments, add_snakemake_arguments, launch_of
+from evalmake.cli.watch import add_watching_arguments, watching_words
 from evalmake.cluster.driver_job import DriverJob, Submission
 from evalmake.cluster.queue import has_slurm, queued_jobs, slurm
 from evalmake.errors import EvalmakeError
+from evalmake.models.sweeps.arrivals import sweep_patterns
 from evalmake.pipeline.drivers import live_drivers
 from evalmake.system.file_locks import claim
 from evalmake.system.layout import SUBMITTED, shard_file
@@ -38,6 +42,8 @@ def arguments(parser: ArgumentParser) -> None:
     job.add_argument("--mem", default="16G")
     parser.add_argument("--cancel", action="store_true", help="cancel the driver and its jobs")
     add_yes_argument(parser)
+    parser.add_argument("--watch", action="store_true", help="have the job do `evalmake watch`")
+    add_watching_arguments(parser)
 
 
 def run(args: Namespace) -> None:
@@ -47,7 +53,7 @@ def run(args: Namespace) -> None:
         _cancel(args)
         return
     launch = launch_of(args)
-    command = launch.command(args.profile, [*args.more, "--local-cores", str(args.cpus)])
+    command = _command(args, launch)
     _refuse_second_driver()
     executor = submitit.SlurmExecutor(SUBMITTED, max_num_timeout=_MOST_REQUEUES)
     executor.update_parameters(
@@ -71,6 +77,20 @@ def run(args: Namespace) -> None:
     Submission(job.job_id, str(job.paths.stdout), time.time()).write()
     print(f"The driver is Slurm job {job.job_id}. `evalmake status` follows it.")
     print(f"Its log is {job.paths.stdout}, and its results go to {launch.layout.results}/")
+
+
+def _command(args: Namespace, launch: Launch) -> list[str]:
+    more = [*(word for word in args.more if word != "--"), "--local-cores", str(args.cpus)]
+    words = watching_words(args)
+    if args.until_process:
+        raise EvalmakeError("a job cannot see this machine's processes. Use --until-job or --idle")
+    if not args.watch:
+        if words:
+            raise EvalmakeError(f"{words[0].partition('=')[0]} goes with --watch")
+        return launch.command(args.profile, more)
+    sweep_patterns(launch.config)
+    words += ["--configfile", *map(str, launch.files), f"--profile={args.profile}"]
+    return [sys.executable, "-P", "-m", "evalmake", "watch", *words, "--", *more]
 
 
 def _refuse_second_driver() -> None:

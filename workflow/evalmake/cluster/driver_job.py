@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Self
 
+import psutil
 import submitit
 
 from evalmake.cluster.queue import DRIVER_JOB
@@ -64,12 +66,21 @@ class DriverJob(submitit.helpers.Checkpointable):  # type: ignore[misc]
         try:
             code = driver.wait()
         finally:
-            driver.kill()
+            _kill(driver)
         write_json(SUBMITTED / f"{job_id}.exit", code)
         if code:
             raise SystemExit(code)
 
 
 def _abandon(driver: "subprocess.Popen[bytes]") -> None:
-    os.kill(driver.pid, signal.SIGKILL)
+    _kill(driver)
     raise SystemExit(128 + signal.SIGTERM)
+
+
+def _kill(driver: "subprocess.Popen[bytes]") -> None:
+    """Kill it and its children. Under `evalmake watch`, Snakemake is one of those."""
+    if driver.returncode is None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(driver.pid)
+            for process in (parent, *parent.children()):
+                process.kill()

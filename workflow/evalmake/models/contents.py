@@ -41,15 +41,17 @@ def content_parts(folders: Folders, remote_code: bool, given: Mapping[str, str])
     if "adapter" in given:
         parts["adapter"] = given["adapter"]
     elif folders.adapter:
-        config = files.read_json(Path(folders.adapter) / files.ADAPTER_CONFIG)
-        # PEFT writes its sets of module names in a different order each time.
-        for name in ("target_modules", "exclude_modules", "modules_to_save"):
-            if isinstance(config.get(name), list):
-                config[name] = sorted(config[name])
-        parts["adapter"] = digest(_weights(Path(folders.adapter)), _without(config, _ADAPTER_NOTES))
+        parts["adapter"] = _adapter(Path(folders.adapter))
     if remote_code and any(code := [files.matching(f, "*.py") for f in (weights, tokenizer)]):
         parts["code"] = digest([named_hashes(paths) for paths in code])
     return parts
+
+
+def own_digests(folder: Path) -> dict[str, str]:
+    """Return the part of an identity that a checkpoint's own tensors decide."""
+    return (
+        {"adapter": _adapter(folder)} if files.is_adapter(folder) else {"weights": _weights(folder)}
+    )
 
 
 def prompting_digest(tokenizer: Path) -> str:
@@ -64,6 +66,15 @@ def named_hashes(paths: list[Path]) -> dict[str, str]:
 def _weights(folder: Path) -> str:
     maps = [files.read_json(index).get("weight_map") for index in files.weight_index(folder)]
     return digest(named_hashes(files.weight_files(folder)), maps)
+
+
+def _adapter(folder: Path) -> str:
+    config = files.read_json(folder / files.ADAPTER_CONFIG)
+    # PEFT writes its sets of module names in a different order each time.
+    for name in ("target_modules", "exclude_modules", "modules_to_save"):
+        if isinstance(config.get(name), list):
+            config[name] = sorted(config[name])
+    return digest(_weights(folder), _without(config, _ADAPTER_NOTES))
 
 
 def _without(value: Any, names: set[str]) -> Any:

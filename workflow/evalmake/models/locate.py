@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,20 +44,26 @@ class Located:
         return [self.weights, *filter(None, [self.adapter]), *self.tokenizers]
 
 
-def expand_sweep(name: str, path: str, notice: Callable[[str], None]) -> dict[str, str]:
-    """Return the whole checkpoints that a glob matches, by name, in step order."""
+def expand_sweep(
+    name: str, path: str, notice: Callable[[str], None], unchecked: Collection[str] = ()
+) -> dict[str, str]:
+    """Return the whole checkpoints that a glob matches, by name, in step order.
+
+    The folders in `unchecked` are among them, whatever they hold, and even if they are gone.
+    """
     if not _WILDCARD.search(path) or Path(path).is_dir():
         return {name: path}
     first = next(i for i, part in enumerate(Path(path).parts) if _WILDCARD.search(part))
     last = max(i for i, part in enumerate(Path(path).parts) if _WILDCARD.search(part))
     found: dict[str, str] = {}
     why = ""
-    for folder in sorted(map(Path, glob.glob(path)), key=step_order):  # noqa: PTH207
+    for folder in sorted(set(map(Path, [*glob.glob(path), *unchecked])), key=step_order):  # noqa: PTH207
         if folder.is_file():
             continue
         label = label_of("-".join(folder.parts[first : last + 1]))
         try:
-            files.check_whole(model_folder(folder))
+            if str(folder) not in unchecked:
+                files.check_whole(model_folder(folder))
         except (EvalmakeError, OSError) as error:
             why = f": {error}"
             notice(f"{name}@{label} is skipped, since it is half-written or damaged: {error}")

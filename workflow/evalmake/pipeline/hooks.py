@@ -76,7 +76,9 @@ def after_failure(run: Run, driver: Driver) -> None:
         say(f"Error: {error}")
         return
     receipts = (Receipt.read(step.receipt) for step in run.steps.values())
-    errors = (receipt.error for receipt in receipts if receipt and receipt.error)
+    errors = (
+        receipt.error for receipt in receipts if receipt and receipt.error and receipt.has_failed
+    )
     driver.record("failed", "\n".join(unscored or dict.fromkeys(errors)))
     _track_partial_results(run)
     _print_report(run)

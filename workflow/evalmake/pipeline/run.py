@@ -63,7 +63,8 @@ class Run:
         if not receipt or receipt.recipe != self.recipes[str(step.receipt)]:
             return None
         stamps = {str(each): self.current[each].stamp for each in step.inputs}
-        is_whole = receipt.is_intact() and all(output.exists() for output in step.outputs)
+        outputs = () if receipt.is_unavailable else step.outputs
+        is_whole = receipt.is_intact() and all(output.exists() for output in outputs)
         return receipt if receipt.inputs == stamps and is_whole else None
 
 

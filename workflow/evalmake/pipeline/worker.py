@@ -15,7 +15,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from evalmake.errors import ConfigError, EvalmakeError, some
+from evalmake.errors import ConfigError, EvalmakeError, Unavailable, some
 from evalmake.pipeline.code_hash import code_hash
 from evalmake.pipeline.orders import Order, OrderedStep
 from evalmake.stages.receipts import Receipt, from_json, to_json
@@ -53,6 +53,7 @@ class Worker:
                 receipt.error = self._describe(error)
                 receipt.is_config_error = isinstance(error, ConfigError)
                 receipt.is_inherited_error = isinstance(error, InheritedError)
+                receipt.is_unavailable = isinstance(error, Unavailable)
             receipt.code = code_that_ran()
             self._save(step, receipt)
 
@@ -110,9 +111,9 @@ def _report(stage: Stage[Any, Any], steps: Sequence[OrderedStep]) -> bool:
         receipt = Receipt.read(step.receipt) or Receipt("", "", error="it left no receipt")
         for notice in receipt.notices:
             labels["", notice].append(_label(step))
-        if receipt.error and not receipt.is_inherited_error:
+        if receipt.error and receipt.has_failed and not receipt.is_inherited_error:
             labels["Error in ", receipt.error].append(_label(step))
-        has_failed |= bool(receipt.error) and (stage.fails_job or receipt.is_config_error)
+        has_failed |= receipt.has_failed and (stage.fails_job or receipt.is_config_error)
     errors_first = sorted(labels, key=lambda message: not message[0])
     for lead, text in errors_first[:_MOST_MESSAGES]:
         announce(f"{lead}{stage.name} {some(labels[lead, text], 2)}".rstrip() + f": {text}")

@@ -42,6 +42,7 @@ class Receipt:
     error: str | None = None
     is_config_error: bool = False  # which stops the whole run
     is_inherited_error: bool = False  # from an earlier step
+    is_unavailable: bool = False  # for want of deleted weights, so doing it again would not help
     result: Any = None  # as JSON values
 
     @classmethod
@@ -54,14 +55,18 @@ class Receipt:
     def write(self, path: Path) -> None:
         write_json(path, to_json(self))
 
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.error) and not self.is_unavailable
+
     def spoiled_file(self) -> str | None:
         """Return a file whose change makes the result unfit for later steps, if there is one."""
         edited = (file.path for file in self.code if file.has_changed())
         return _changed(self.handed_on) or next(edited, None)
 
     def is_intact(self) -> bool:
-        """Return whether the step succeeded, and all its files are as it left them."""
-        return not (self.error or self.spoiled_file() or _changed(self.watched))
+        """Return whether the step did not fail, and all its files are as it left them."""
+        return not (self.has_failed or self.spoiled_file() or _changed(self.watched))
 
 
 def _changed(marks: dict[str, Mark]) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from evalmake.errors import EvalmakeError
+from evalmake.errors import EvalmakeError, Unavailable
 from evalmake.stages.receipts import Receipt, from_json
 from evalmake.stages.steps import Input, Names, Result
 from evalmake.system.file_hashes import mark, signature
@@ -54,6 +54,14 @@ class Results:
             raise changed_in_mid_run(changed)
         return result  # type: ignore[no-any-return]
 
+    def is_available(self, source: Input[Any]) -> bool:
+        """Return False if a step needed the weights of a deleted checkpoint."""
+        try:
+            self._checked(source)
+        except Unavailable:
+            return False
+        return True
+
     def receipt_of(self, source: Input[Any]) -> Receipt:
         return self._checked(source)[0]
 
@@ -63,7 +71,7 @@ class Results:
             if not receipt or receipt.recipe != self._recipes[str(source.receipt)]:
                 raise NotDone(f"{source.receipt} is missing or out of date. Run again")
             if receipt.error:
-                raise InheritedError(receipt.error)
+                raise (Unavailable if receipt.is_unavailable else InheritedError)(receipt.error)
             result = from_json(resolve_name(source.result_type), receipt.result)
             self._seen[source.receipt] = receipt, result
         return self._seen[source.receipt]

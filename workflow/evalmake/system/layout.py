@@ -18,6 +18,9 @@ DRIVERS = STATE / "drivers"
 LAST_RUN = STATE / "last_run.json"
 TRACKERS = STATE / "trackers"
 OVERLAYS = STATE / "overlays"
+CHECKPOINTS = STATE / "checkpoints"
+STAND_INS = STATE / "stand_ins"
+IN_MEMORY = STATE / "in_memory"
 SUBMITTED = STATE / "submitted"
 
 JUDGE = "~judge"  # how the name of a model ends if it is a judge

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from evalmake.errors import Unavailable
 from evalmake.stages.collect.external import collect_external
 from evalmake.stages.collect.spec import Collected, CollectSpec, FromFile, FromStore
-from evalmake.stages.collect.stored import collect_stored
+from evalmake.stages.collect.stored import MissingResponses, collect_stored
 from evalmake.stages.plan import history
 from evalmake.stages.plan.spec import Plan
 from evalmake.stages.workspace import Workspace, check_unchanged
@@ -20,7 +21,7 @@ def run(spec: CollectSpec, work: Workspace) -> Collected:
         collected = _from_file(spec.source, work)
     else:
         assert spec.plan
-        collected = _from_store(spec.source, work.read(spec.plan), spec.cache_only, work)
+        collected = _from_store(spec.source, work.read(spec.plan), spec, work)
     work.hand_on([work.table])
     work.note(collected.notices)
     return collected
@@ -35,11 +36,16 @@ def _from_file(source: FromFile, work: Workspace) -> Collected:
     return collected
 
 
-def _from_store(source: FromStore, plan: Plan, cache_only: bool, work: Workspace) -> Collected:
+def _from_store(source: FromStore, plan: Plan, spec: CollectSpec, work: Workspace) -> Collected:
     rendered, markers = work.read(source.requests), plan.markers(work.names)
 
+    def lacks_weights() -> bool:
+        return bool(spec.model and work.read(spec.model).lacks_weights())
+
     def cause(keys: Iterable[str]) -> str | None:
-        if cache_only:
+        if not markers and lacks_weights():
+            return "its checkpoint was deleted"
+        if spec.cache_only:
             why = ", ".join(plan.by_names[work.names].why)
             return f"`cache_only` is set, so nothing was generated: {why}"
         errors: dict[str, str] = {}
@@ -50,7 +56,14 @@ def _from_store(source: FromStore, plan: Plan, cache_only: bool, work: Workspace
         return next((errors[key] for key in keys if key in errors), "their requests failed")
 
     requests, store = source.requests.table, Store(Path(source.store))
-    collected = collect_stored(requests, rendered, store, work, cause, patient=bool(markers))
+    try:
+        collected = collect_stored(requests, rendered, store, work, cause, patient=bool(markers))
+    except MissingResponses as error:
+        if not lacks_weights():
+            raise
+        # Whoever shares the store may still have the weights.
+        work.watch([store.folder(rendered.identity), *store.segments(rendered.identity)])
+        raise Unavailable(f"the checkpoint was deleted, and {error.counted}") from None
     model, task = work.names
     history.remember(model, task, requests, rendered)
     return collected

@@ -8,6 +8,7 @@ from evalmake.config.experiment import responses_file
 from evalmake.config.models import Model
 from evalmake.config.tasks import Fewshot, Task
 from evalmake.scorers.registry import Kind
+from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.plan.spec import Plan, PlanSpec
 from evalmake.stages.prepare.spec import Prepared
 from evalmake.stages.render.arrangement import Arrangement
@@ -37,6 +38,7 @@ class CollectSpec:
     # The plan changes with every other cell, and no response changes with it.
     plan: Input[Plan] | None = field(default=None, metadata=UNHASHED)
     cache_only: bool = field(default=False, metadata=UNHASHED)
+    model: Input[Fingerprint] | None = field(default=None, metadata=UNHASHED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,8 @@ COLLECT = Stage(
 def add_stored(
     graph: Graph, requests: Input[Rendered], plan: Input[Plan], planned: PlanSpec
 ) -> Input[Collected]:
-    spec = CollectSpec(FromStore(requests, planned.store), plan, planned.cache_only)
+    model = planned.models[requests.names[0]]
+    spec = CollectSpec(FromStore(requests, planned.store), plan, planned.cache_only, model)
     return graph.add(COLLECT, requests.names, spec)
 
 

@@ -24,6 +24,12 @@ from evalmake.system.tables import Row, read_columns, read_table_rows, write_row
 _WAITS_S = (0.5, 1, 2, 4, 8, 15)
 
 
+class MissingResponses(EvalmakeError):
+    def __init__(self, missing: int, total: int, details: str) -> None:
+        self.counted = f"{missing:,} of {total:,} responses are missing"
+        super().__init__(f"{self.counted} {details}")
+
+
 def collect_stored(
     requests: Path,
     rendered: Rendered,
@@ -48,10 +54,8 @@ def collect_stored(
         if known or wait_s is None:
             ids = dict.fromkeys(read_columns(requests, ["id"])["id"].take(missing).to_pylist())
             why = known or f"they are not in {store.root}. Run again to generate them"
-            raise EvalmakeError(
-                f"{len(missing):,} of {len(keys):,} responses are missing (items {some(ids)}): "
-                + "; ".join([why, *index.damage])
-            )
+            details = f"(items {some(ids)}): " + "; ".join([why, *index.damage])
+            raise MissingResponses(len(missing), len(keys), details)
         time.sleep(wait_s)
     work.watch(index.segments[n] for n in np.unique(index.segment_numbers[positions]))
     makers: Counter[str] = Counter()

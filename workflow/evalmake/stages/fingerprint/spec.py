@@ -9,10 +9,12 @@ from evalmake.config.experiment import Experiment
 from evalmake.config.models import Model, Weights
 from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError
+from evalmake.models.contents import Folders
 from evalmake.models.files import counted_files
-from evalmake.models.locate import Located, expand_sweep, locate
+from evalmake.models.locate import Located, locate
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.revisions import expand_revisions
+from evalmake.models.sweeps.checkpoints import Checkpoint, checkpoints_of
 from evalmake.stages.fetch.spec import Downloaded, add_model_download
 from evalmake.stages.steps import Graph, Input, Stage
 from evalmake.system.file_hashes import signature
@@ -29,6 +31,7 @@ class FingerprintSpec:
     deterministic: bool = False
     gpu_memory_gb: float | None = None
     without_weights: bool = False  # in an export
+    checkpoint: Checkpoint | None = None  # if it is a sweep's
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,21 @@ class Fingerprint:
     model: ResolvedModel
     located: Located | None
     license: str | None  # as its card states it
+    checkpoint: Checkpoint | None = None  # if it is a sweep's
+    stand_in: Folders | None = None  # with all but its weights, which outlive its deletion
+
+    def for_prompts(self) -> ResolvedModel:
+        """Return the model to load a tokenizer from."""
+        if not self.stand_in:
+            return self.model
+        return replace(self.model, folders=self.stand_in, signature=self.stand_in.signature())
+
+    def lacks_weights(self) -> bool:
+        """Return whether it is a checkpoint whose weights have been deleted by now."""
+        return bool(self.checkpoint and self.checkpoint.lacks_weights())
+
+    def is_deleted(self) -> bool:
+        return bool(self.checkpoint and self.checkpoint.is_deleted())
 
 
 FINGERPRINT = Stage(
@@ -57,26 +75,35 @@ def add_fingerprints(
         return [graph.add(FINGERPRINT, (name,), spec)]
     try:
         checkpoints = [
-            (checkpoint, one, path)
+            (own, one, checkpoint)
             for called, one in expand_revisions(name, model, pins).items()
-            for checkpoint, path in expand_sweep(called, one.path or "", skipped).items()
+            for own, checkpoint in checkpoints_of(called, one.path or "", skipped).items()
         ]
     except EvalmakeError as error:
         return [graph.add_failed(FINGERPRINT, (name,), str(error))]
     added = []
-    for checkpoint, one, path in checkpoints:
+    for own, one, checkpoint in checkpoints:
         try:
-            spec = _spec(graph, experiment, checkpoint, one, path, pins)
-            added.append(graph.add(FINGERPRINT, (checkpoint,), spec))
+            spec = _spec(graph, experiment, own, one, checkpoint, pins)
+            added.append(graph.add(FINGERPRINT, (own,), spec))
         except (EvalmakeError, OSError) as error:
-            added.append(graph.add_failed(FINGERPRINT, (checkpoint,), str(error)))
+            if checkpoint and not checkpoint.is_stand_in and checkpoint.lacks_weights():
+                # It was deleted a moment ago, so look again.
+                return add_fingerprints(graph, experiment, name, model, pins, skipped)
+            added.append(graph.add_failed(FINGERPRINT, (own,), str(error)))
     return added
 
 
 def _spec(
-    graph: Graph, experiment: Experiment, name: str, model: Model, path: str, pins: Pins
+    graph: Graph,
+    experiment: Experiment,
+    name: str,
+    model: Model,
+    checkpoint: Checkpoint | None,
+    pins: Pins,
 ) -> FingerprintSpec:
-    located = locate(model, path, experiment.models, pins)
+    path = checkpoint.path if checkpoint else model.path or ""
+    located = locate(model, checkpoint.folder if checkpoint else path, experiment.models, pins)
     if model.dummy_weights:
         light = {located.weights: replace(located.weights, with_weights=False)}
         tokenizers = tuple(light.get(place, place) for place in located.tokenizers)
@@ -91,6 +118,7 @@ def _spec(
         deterministic=experiment.deterministic,
         gpu_memory_gb=experiment.gpu_memory_gb if model.gpus == "auto" else None,
         without_weights=bool(experiment.lock and experiment.lock.without_weights),
+        checkpoint=None if model.dummy_weights else checkpoint,
     )
 
 

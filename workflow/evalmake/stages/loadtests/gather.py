@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from evalmake.errors import EvalmakeError, suggest
+from evalmake.errors import EvalmakeError, Unavailable, suggest
 from evalmake.loadtest.files import ANSWERS, OUTCOME
 from evalmake.stages.loadtests.spec import Gathered, LoadPlan, LoadTestsSpec, PlannedTest, Test
 from evalmake.stages.report.files import ReportFiles, remove
@@ -30,7 +30,8 @@ def run(spec: LoadTestsSpec, work: Workspace) -> Gathered:
             row |= _measured(name, test, work.read(spec.plan), work)
         except EvalmakeError as error:
             row |= {"valid": False, "why_invalid": str(error)}
-            problems.append(f"{name}: {error}")
+            if not isinstance(error, Unavailable):
+                problems.append(f"{name}: {error}")
         rows.append(row)
     write_load_tests(files.load_tests, rows)
     work.receipt.error = "; ".join(problems) or None
@@ -40,7 +41,7 @@ def run(spec: LoadTestsSpec, work: Workspace) -> Gathered:
 def _measured(name: str, test: Test, plan: LoadPlan, work: Workspace) -> dict[str, Any]:
     planned = plan.tests[name]
     if planned.problem:
-        raise EvalmakeError(planned.problem)
+        raise (Unavailable if planned.is_unavailable else EvalmakeError)(planned.problem)
     source, logs = LOAD_TESTS / planned.id, ReportFiles(work.layout.results).load_test_logs / name
     if source.exists():
         shutil.copytree(source, logs, ignore=shutil.ignore_patterns(OUTCOME, ANSWERS))

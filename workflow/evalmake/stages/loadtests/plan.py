@@ -10,7 +10,7 @@ from pathlib import Path
 from evalmake.cluster.earlier_jobs import live_shards
 from evalmake.cluster.shards import Shard, ShardModel
 from evalmake.config.loadtests import LoadTest
-from evalmake.errors import EvalmakeError
+from evalmake.errors import EvalmakeError, Unavailable
 from evalmake.loadtest.files import OUTCOME, settings_file
 from evalmake.stages.loadtests.spec import LoadPlan, LoadPlanSpec, PlannedTest, Test
 from evalmake.stages.plan import costs
@@ -35,7 +35,9 @@ def run(spec: LoadPlanSpec, work: Workspace) -> LoadPlan:
         try:
             plan.tests[name] = _planned(spec, plan.name, test, work)
         except EvalmakeError as error:
-            plan.tests[name] = PlannedTest(problem=str(error))
+            plan.tests[name] = PlannedTest(
+                problem=str(error), is_unavailable=isinstance(error, Unavailable)
+            )
     return plan
 
 
@@ -50,6 +52,8 @@ def _planned(spec: LoadPlanSpec, plan: str, test: Test, work: Workspace) -> Plan
         return PlannedTest(measured)
     if spec.cache_only:
         raise EvalmakeError("`cache_only` is set, so it was not measured")
+    if work.read(test.model).lacks_weights():
+        raise Unavailable("it is unavailable: the checkpoint was deleted before it was measured")
     path, requests = shard_file(plan, SERVED * model.served + measured), test.requests.table
     member = ShardModel(test.settings.model, model)
     _shard(member, requests, test.settings, spec.time_limit_min).write(path)

@@ -43,6 +43,7 @@ class PlannedTest:
     id: str = ""  # the name of the folder of its measurement
     shard: str | None = None  # None if it has been measured, or cannot be
     problem: str | None = None
+    is_unavailable: bool = False  # whether the problem is that its checkpoint was deleted
 
 
 @dataclass(frozen=True, slots=True)

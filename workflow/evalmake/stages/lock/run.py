@@ -47,12 +47,15 @@ def run(spec: LockSpec, work: Workspace) -> Locked:
 def code_of_task(spec: LockSpec, task: str, results: Results) -> list[CodeFile]:
     """Return the user's files that ran to prepare a task, or to score any model on it."""
     steps = [spec.made.tasks[task], *(c.scores for c in spec.made.cells if c.task == task)]
+    steps = list(filter(results.is_available, steps))
     return list(dict.fromkeys(file for step in steps for file in results.receipt_of(step).code))
 
 
 def _completed(spec: LockSpec, work: Workspace) -> dict[str, Any]:
     """Return the config with what the jobs found: commits, hashes and digests."""
     config, identities = deepcopy(spec.config), {}
+    available = [cell for cell in spec.made.cells if work.results.is_available(cell.scores)]
+    _leave_out(config, spec.made.cells, available)
     for section, suffix in (("models", ""), ("judges", JUDGE)):
         for name, model in config.get(section, {}).items():
             if "responses" not in model:
@@ -65,12 +68,22 @@ def _completed(spec: LockSpec, work: Workspace) -> dict[str, Any]:
         for task, prepared in spec.made.tasks.items()
     }
     cells: dict[str, dict[str, Any]] = {name: {} for name in config["models"]}
-    for cell in spec.made.cells:
+    for cell in available:
         cells[cell.model][cell.task] = _cell(cell, work)
     libraries = {"evalmake": __version__, "python": platform.python_version()}
     libraries |= versions([*_LIBRARIES, *spec.libraries])
     lock = {"version": LOCK_VERSION, "libraries": libraries, "models": identities}
     return config | {"lock": lock | {"tasks": tasks, "cells": cells}}
+
+
+def _leave_out(config: dict[str, Any], cells: list[CellResults], kept: list[CellResults]) -> None:
+    """Take out the cells that deleted checkpoints can no longer give."""
+    for name in {cell.model for cell in set(cells) - set(kept)}:
+        config["models"][name]["tasks"] = [cell.task for cell in kept if cell.model == name]
+        if not config["models"][name]["tasks"]:
+            del config["models"][name]
+            if config.get("baseline") == name:
+                del config["baseline"]
 
 
 def _pinned(model: Mapping[str, Any], found: Fingerprint) -> dict[str, Any]:

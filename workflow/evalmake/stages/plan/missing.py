@@ -26,7 +26,9 @@ class Cell:
     resolved: ResolvedModel
     table: Path
     rendered: Rendered
+    lacks_weights: bool = False
     distinct: int = 0
+    unavailable: int = 0  # the keys that the store lacks, and that only deleted weights could give
     missing: Rows = field(init=False)  # the rows that the store lacks
     needs: Rows = field(init=False)  # the number, in the run, of each of those rows' key
     owned: Rows = field(init=False)  # the missing rows whose key no earlier row has
@@ -46,7 +48,7 @@ def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
     """Fill in what each cell lacks. A key that several cells need is owned by the first."""
     totals = Totals()
     by_identity: dict[str, list[Cell]] = defaultdict(list)
-    for cell in cells:
+    for cell in sorted(cells, key=lambda cell: cell.lacks_weights):
         by_identity[cell.resolved.identity].append(cell)
     for identity, alike in by_identity.items():
         index = Index(store, identity)
@@ -56,13 +58,19 @@ def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
             np.concatenate(keys), return_index=True, return_inverse=True
         )
         absent = index.find(distinct) < 0
+        able = sum(
+            len(own) for cell, own in zip(alike, keys, strict=True) if not cell.lacks_weights
+        )
+        unavailable = absent & (first >= able)
+        absent &= ~unavailable
         numbers = totals.missing + np.cumsum(absent) - 1
-        totals.requests += len(distinct)
+        totals.requests += len(distinct) - int(unavailable.sum())
         totals.missing += int(absent.sum())
         offset = 0
         for cell, own in zip(alike, keys, strict=True):
             mine = which[offset : offset + len(own)]
             cell.distinct = count_distinct(mine)
+            cell.unavailable = count_distinct(mine[unavailable[mine]])
             cell.missing = np.flatnonzero(absent[mine])
             cell.needs = numbers[mine[cell.missing]]
             is_first = first[mine[cell.missing]] == offset + cell.missing

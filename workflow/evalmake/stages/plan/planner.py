@@ -47,7 +47,7 @@ def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path |
                 model=cell.model,
                 task=cell.task,
                 requests=cell.distinct,
-                cached=cell.distinct - count_distinct(cell.needs),
+                cached=cell.distinct - count_distinct(cell.needs) - cell.unavailable,
                 missing=count_distinct(cell.needs),
                 why=reasons(cell),
                 shards=[names[number] for number in np.unique(shard_of[cell.needs])],

@@ -22,6 +22,8 @@ _HASHED = {
 
 
 def reasons(cell: Cell) -> list[str]:
+    if cell.unavailable:
+        return [f"{cell.unavailable:,} are unavailable: the checkpoint was deleted"]
     if not len(cell.missing):
         return []
     partly = len(cell.missing) < cell.rendered.requests

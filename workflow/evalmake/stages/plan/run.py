@@ -6,12 +6,13 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from evalmake.cluster.earlier_jobs import live_shards
-from evalmake.errors import EvalmakeError, some
+from evalmake.errors import EvalmakeError, Unavailable, some
 from evalmake.stages.plan.ablations import ablation_sizes
 from evalmake.stages.plan.missing import Cell
 from evalmake.stages.plan.packing import Limits
@@ -58,11 +59,15 @@ def preview(spec: PlanSpec, work: Workspace) -> Plan:
 
 def _plan(spec: PlanSpec, work: Workspace, folder: Path | None) -> Plan:
     cells, errors = [], []
+    has_lost_weights = cache(lambda model: work.read(spec.models[model]).lacks_weights())
     for requests in spec.cells:
         model, task = requests.names
         try:
-            rendered, resolved = work.read(requests), work.read(spec.models[model]).model
-            cells.append(Cell(model, task, resolved, requests.table, rendered))
+            rendered, found = work.read(requests), work.read(spec.models[model])
+            lacks_weights = has_lost_weights(model)
+            cells.append(Cell(model, task, found.model, requests.table, rendered, lacks_weights))
+        except Unavailable:
+            continue
         except EvalmakeError as error:
             errors.append(FailedCell(model, task, str(error)))
     shards, capacity = spec.shards, work.capacity

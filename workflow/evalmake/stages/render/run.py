@@ -23,8 +23,9 @@ _loaded: dict[tuple[str, str], Any] = {}
 
 def run(spec: RenderSpec, work: Workspace) -> Rendered:
     arrow_without_pandas()
-    model, settings = work.read(spec.model).model, spec.settings
-    shots, tokenizer = work.read(spec.items).shots, _tokenizer(model)
+    found = work.read(spec.model)
+    model, settings = found.model, spec.settings
+    shots, tokenizer = work.read(spec.items).shots, _tokenizer(found.for_prompts())
     renderer, hasher = Renderer(model, tokenizer, settings, shots), hashlib.sha256()
 
     def rows() -> Iterator[Row]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from evalmake.errors import EvalmakeError
+from evalmake.errors import EvalmakeError, Unavailable
 from evalmake.stages.collect.spec import Collected
 from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.loadtests.spec import Gathered
@@ -58,6 +58,7 @@ class Evidence:
 
     scored: list[Scored] = field(default_factory=list)
     missing: list[Missing] = field(default_factory=list)
+    unavailable: list[Missing] = field(default_factory=list)  # since a checkpoint was deleted
     models: dict[str, Fingerprint] = field(default_factory=dict)
     doubts: dict[str, list[str]] = field(default_factory=dict)  # about each task's data
     load_tests: list[dict[str, Any]] = field(default_factory=list)  # the rows of loadtests.csv
@@ -71,6 +72,9 @@ def read_evidence(spec: ReportSpec, results: Results, reasons: Mapping[Names, st
         try:
             scores, collected = results.read(cell.scores), results.read(cell.responses)
             hashes = _hashes(spec, cell, results)
+        except Unavailable as error:
+            found.unavailable.append(Missing(model, task, str(error)))
+            continue
         except EvalmakeError as error:
             found.missing.append(Missing(model, task, reasons.get((model, task), str(error))))
             continue

@@ -49,6 +49,7 @@ class Findings:
     models: Mapping[str, Fingerprint]
     doubts: Mapping[str, list[str]]  # about each task's data
     load_tests: Sequence[Mapping[str, Any]]  # the rows of loadtests.csv
+    unavailable: Sequence[Missing] = ()  # since a checkpoint was deleted
     scores: dict[Key, Score] = field(default_factory=dict)  # of every model, and every row
     subjects: dict[Key, dict[str, Score]] = field(default_factory=dict)
     counts: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
@@ -76,7 +77,7 @@ def analyse(layout: Layout, outline: Outline, found: Evidence) -> Findings:
         findings = Findings(
             layout, outline, scored, found.missing, found.models, found.doubts, found.load_tests
         )
-        findings.selections = selections
+        findings.selections, findings.unavailable = selections, found.unavailable
         findings.overlaps = list(selection.overlaps(layout, outline, scored))
         findings.notes += [
             ("Selection on reported items", each.task, selection.overlap_note(each))

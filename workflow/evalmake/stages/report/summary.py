@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from evalmake.config.selection import LAST
 from evalmake.scorers.metric import Metric
 from evalmake.stages.report.analysis.comparing import Comparison
+from evalmake.stages.report.deleted import is_deleted
 from evalmake.stages.report.findings import Findings, Key, Score
 from evalmake.system.tables import Row
 
 _FIGURES = ["metric", "value", "ci_low", "ci_high", "n"]
 _COUNTS = ["truncated", "unparsed", "grader_failed", "empty", "prompts_truncated", "samples"]
 _PER_SCORER = ("unparsed", "grader_failed")
-SUMMARY_COLUMNS = ["model", "task", *_FIGURES, *_COUNTS, "seeds", "method"]
+SUMMARY_COLUMNS = ["model", "task", *_FIGURES, *_COUNTS, "seeds", "method", "deleted"]
 GROUP_COLUMNS = ["model", "task", "group", *_FIGURES]
 _TESTED = ["metric", "diff", "ci_low", "ci_high", "p", "p_adjusted"]
 _TESTED += ["detectable", "n", "test", "family", "family_size"]
@@ -49,6 +50,7 @@ def summary_rows(findings: Findings) -> Iterator[Row]:
             **{name: metric_count(counts, score.metric, name) for name in _COUNTS},
             "seeds": len(findings.outline.seeds(model)),
             "method": score.estimate.method,
+            "deleted": sum(is_deleted(findings, seed) for seed in findings.outline.seeds(model)),
             "refused": counts["refused"],
         }
 

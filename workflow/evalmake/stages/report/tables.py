@@ -10,6 +10,7 @@ from evalmake.stages.report.paper.table import Table as Table
 from evalmake.stages.report.summary import summary_rows
 
 MISSING = Entry("missing")
+UNAVAILABLE = Entry("unavailable")  # The checkpoint was deleted.
 NOT_RUN = Entry("not run")  # The model's `tasks` leave it out.
 VALIDATION = Entry("validation")  # The row's checkpoints were chosen on it.
 
@@ -29,6 +30,8 @@ def score_cell(
     is_unchosen = any(each.choice.row == row and not each.chosen for each in findings.selections)
     if is_unchosen or any(c.task in tasks and c.model in seeds for c in findings.missing):
         return MISSING
+    if any(cell.task in tasks and cell.model in seeds for cell in findings.unavailable):
+        return UNAVAILABLE
     return Entry(numbers.UNKNOWN) if task in outline.averages else NOT_RUN
 
 
@@ -37,7 +40,7 @@ def main_columns(findings: Findings) -> list[tuple[str, str, str]]:
     outline, columns = findings.outline, []
     for task in (*outline.tasks, *outline.averages):
         own = [(task, m.name, numbers.with_unit(m)) for at, m in findings.columns if at == task]
-        failed = any(cell.task == task for cell in findings.missing)
+        failed = any(cell.task == task for cell in (*findings.missing, *findings.unavailable))
         columns += (
             [(task, "", "")] if failed and not own and task not in outline.side_tasks else own
         )

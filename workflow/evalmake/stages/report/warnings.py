@@ -8,6 +8,7 @@ from evalmake.stages.collect.answering_models import answering_model_notes
 from evalmake.stages.report.analysis.ablations import idle_variant_notes
 from evalmake.stages.report.analysis.selection import selection_notes
 from evalmake.stages.report.cells import Scored
+from evalmake.stages.report.deleted import deleted_notes
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.paper.ablations import ranking_notes
@@ -44,6 +45,7 @@ def warnings(findings: Findings) -> list[Note]:
     outline = findings.outline
     of_run = {
         "Skipped checkpoints": outline.skipped,
+        "Deleted checkpoints": deleted_notes(findings),
         "Identical weights": identical_weights_notes(outline, findings.scored),
         "Other models answered": answering_model_notes(
             (c.model, c.collected) for c in findings.scored
