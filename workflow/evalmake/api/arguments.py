@@ -20,6 +20,7 @@ from evalmake.models.fetch import fetch_model
 from evalmake.models.fingerprint import choose_folders, fingerprint
 from evalmake.models.locate import Place, locate
 from evalmake.models.resolved import ResolvedModel
+from evalmake.models.revisions import expand_revisions
 from evalmake.models.served import describe_served
 from evalmake.models.sweeps.checkpoints import checkpoints_of, deleted_checkpoint, is_sweep
 from evalmake.scorers.registry import Kind
@@ -45,14 +46,26 @@ def model_values(model: ModelSpec, shared: SharedSettings) -> dict[str, Any]:
     if not (named := shared.models.get(entry)):
         return {"path": name}
     values = named.model_dump(mode="json", exclude_unset=True)
-    if named.served or not named.path or not is_sweep(named.path):
-        if name != entry:
-            raise ConfigError(f"'{entry}' has no checkpoints to choose from. Write '{entry}'")
-        return values
-    checkpoints = checkpoints_of(entry, named.path, lambda _: None)
-    if not (checkpoint := checkpoints.get(name)):
-        raise ConfigError(f"name one checkpoint of {entry}. {suggest(name, checkpoints)}")
-    return values | {"path": checkpoint.path if checkpoint.is_stand_in else checkpoint.folder}
+    members = _members(entry, named)
+    if name in members:
+        return values | members[name]
+    if entry in members:
+        raise ConfigError(f"'{entry}' has no checkpoints to choose from. Write '{entry}'")
+    raise ConfigError(f"name one checkpoint of {entry}. {suggest(name, members)}")
+
+
+def _members(entry: str, model: Model) -> dict[str, dict[str, Any]]:
+    """Return the names that an entry of `models` stands for, with the keys that single each out."""
+    if model.served or not model.path:
+        return {entry: {}}
+    if not is_sweep(model.path):
+        revisions = expand_revisions(entry, model, Pins())
+        return {name: {"revision": one.revision} for name, one in revisions.items()}
+    return {
+        name: {"path": checkpoint.path if checkpoint.is_stand_in else checkpoint.folder}
+        for name, checkpoint in checkpoints_of(entry, model.path, lambda _: None).items()
+        if checkpoint
+    }
 
 
 def with_settings(values: Mapping[str, Any], settings: Mapping[str, Any]) -> Model:

@@ -30,15 +30,9 @@ from evalmake.system.terminal import say
 
 # What torchrun and accelerate set. An engine that found these would try to join the training.
 _OF_TRAINING = (
-    *("RANK", "LOCAL_RANK", "GROUP_RANK", "ROLE_", "NODE_RANK", "CROSS_", "MASTER_"),
-    *(
-        "WORLD_SIZE",
-        "LOCAL_WORLD_SIZE",
-        "GROUP_WORLD_SIZE",
-        "TORCHELASTIC_",
-        "ACCELERATE_",
-        "FSDP_",
-    ),
+    *("RANK", "LOCAL_RANK", "GROUP_RANK", "NODE_RANK", "ROLE_", "CROSS_", "MASTER_"),
+    *("WORLD_SIZE", "LOCAL_WORLD_SIZE", "GROUP_WORLD_SIZE"),
+    *("TORCHELASTIC_", "ACCELERATE_", "FSDP_"),
 )
 _OF_ITS_JOB = ("SLURM_", "SRUN_", "CUDA_VISIBLE_DEVICES")
 
@@ -188,10 +182,8 @@ def _with_sweep(selection: Selection, folder: Path, given: dict[str, Any]) -> tu
         if is_of_folder and pattern.name.startswith("checkpoint") and glob.has_magic(pattern.name):
             chosen = selection if selection.is_whole_config else replace(selection, models=[name])
             return chosen, str(pattern)
-    name, entry = (
-        as_name(folder.absolute().name),
-        {"path": f"{glob.escape(str(folder))}/checkpoint-*"},
-    )
+    name = as_name(folder.absolute().name)
+    entry = {"path": f"{glob.escape(str(folder))}/checkpoint-*"}
     if given.get("processing_class") is None and (origin := given["model"].config.name_or_path):
         entry["tokenizer"] = origin  # The checkpoints will have none.
     models = [(f"{name}_new" if name in known else name, entry)]

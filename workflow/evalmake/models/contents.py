@@ -49,9 +49,9 @@ def content_parts(folders: Folders, remote_code: bool, given: Mapping[str, str])
 
 def own_digests(folder: Path) -> dict[str, str]:
     """Return the part of an identity that a checkpoint's own tensors decide."""
-    return (
-        {"adapter": _adapter(folder)} if files.is_adapter(folder) else {"weights": _weights(folder)}
-    )
+    if files.is_adapter(folder):
+        return {"adapter": _adapter(folder)}
+    return {"weights": _weights(folder)}
 
 
 def prompting_digest(tokenizer: Path) -> str:

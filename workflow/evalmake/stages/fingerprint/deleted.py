@@ -38,10 +38,8 @@ def fingerprint_checkpoint(checkpoint: Checkpoint, located: Located, take: Take)
 
 def _remembered(checkpoint: Checkpoint, found: Fingerprint) -> Fingerprint:
     model, folder = found.model, Path(checkpoint.folder)
-    own, part = (
-        model.folders.adapter or model.folders.weights,
-        "adapter" if model.folders.adapter else "weights",
-    )
+    own = model.folders.adapter or model.folders.weights
+    part = "adapter" if model.folders.adapter else "weights"
     # A Trainer may keep the tokenizer one folder up, where its stand-in would not find it.
     is_above = Path(model.folders.tokenizer) == folder.parent
     stand_in = memory.keep_small_files(

@@ -12,6 +12,8 @@ import pyarrow as pa
 
 from evalmake import __version__
 from evalmake.config.lock import LOCK_VERSION
+from evalmake.config.section import is_among
+from evalmake.config.selection import LAST, Select
 from evalmake.config.yaml_file import write_yaml
 from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.lock.differences import differences
@@ -79,11 +81,21 @@ def _completed(spec: LockSpec, work: Workspace) -> dict[str, Any]:
 def _leave_out(config: dict[str, Any], cells: list[CellResults], kept: list[CellResults]) -> None:
     """Take out the cells that deleted checkpoints can no longer give."""
     for name in {cell.model for cell in set(cells) - set(kept)}:
-        config["models"][name]["tasks"] = [cell.task for cell in kept if cell.model == name]
-        if not config["models"][name]["tasks"]:
+        model = config["models"][name]
+        model["tasks"] = [cell.task for cell in kept if cell.model == name]
+        if model.get("select") and not _is_validated(model, config.get("report", {})):
+            del model["select"]
+        if not model["tasks"]:
             del config["models"][name]
             if config.get("baseline") == name:
                 del config["baseline"]
+
+
+def _is_validated(model: Mapping[str, Any], report: Mapping[str, Any]) -> bool:
+    """Return whether a model's `tasks` have all that its `select` goes by."""
+    by = Select.model_validate(model["select"]).by
+    needed = [] if by == LAST else report.get("averages", {}).get(by, [by])
+    return all(any(is_among(task, [name]) for task in model["tasks"]) for name in needed)
 
 
 def _pinned(model: Mapping[str, Any], found: Fingerprint) -> dict[str, Any]:

@@ -72,7 +72,11 @@ def analyse(layout: Layout, outline: Outline, found: Evidence) -> Findings:
     scored = found.scored
     outline = replace(outline, repeated=repeated_seeds(outline, scored))
     with np.errstate(all="ignore"):  # An infinite or empty sum gives an unknown, not a warning.
-        selections = [selection.select(outline, scored, choice) for choice in outline.choices]
+        choices = (
+            selection.without_unavailable(outline, choice, found.unavailable)
+            for choice in outline.choices
+        )
+        selections = [selection.select(outline, scored, choice) for choice in choices]
         outline = selection.with_chosen(outline, scored, selections)
         findings = Findings(
             layout, outline, scored, found.missing, found.models, found.doubts, found.load_tests

@@ -9,7 +9,7 @@ from evalmake.scorers.metric import Metric
 from evalmake.stages.report.analysis.averages import Column, average_metric
 from evalmake.stages.report.analysis.comparing import comparable
 from evalmake.stages.report.analysis.shared_items import count_shared, read_items
-from evalmake.stages.report.cells import Scored
+from evalmake.stages.report.cells import Missing, Scored
 from evalmake.stages.report.measuring import measure_cell, shown_metrics
 from evalmake.stages.report.names import LAST_ROW
 from evalmake.stages.report.outline import Outline
@@ -37,6 +37,14 @@ class Overlap:
     by: str
     shared: int
     items: int
+
+
+def without_unavailable(outline: Outline, choice: Choice, cells: Sequence[Missing]) -> Choice:
+    """Return a choice without the candidates that were deleted before they were validated."""
+    tasks = outline.averages.get(choice.by, [choice.by]) if choice.by else []
+    lost = {cell.model for cell in cells if cell.task in tasks}
+    kept = [model for model in choice.candidates if model not in lost]
+    return replace(choice, candidates=kept or choice.candidates)
 
 
 def select(outline: Outline, scored: Sequence[Scored], choice: Choice) -> Selection:
