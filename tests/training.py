@@ -12,6 +12,7 @@ STEPS = [f"sft@checkpoint-{step}" for step in (10, 20, 30, 40)]
 _BEFORE = """
 from transformers import AutoModelForCausalLM, AutoTokenizer
 model, tokenizer = AutoModelForCausalLM.from_pretrained("a"), AutoTokenizer.from_pretrained("a")
+tokenizer.pad_token = tokenizer.eos_token
 ids = tokenizer("Question: What is 1 plus 7?\\nAnswer: 8")["input_ids"]
 dataset = [{"input_ids": ids, "labels": ids}] * 8
 """

@@ -84,7 +84,10 @@ def test_watching_checkpoints_that_are_deleted_in_and_before_their_turn(project)
     with log.open("wb") as file:
         watcher = subprocess.Popen(
             [project.python, "-m", *words],
-            **{"cwd": project.folder, "env": project.env, "stdout": file, "stderr": file},
+            cwd=project.folder,
+            env=project.env,
+            stdout=file,
+            stderr=file,
             start_new_session=True,
         )
     try:

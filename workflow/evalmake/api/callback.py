@@ -65,6 +65,7 @@ class EvaluateCheckpoints(TrainerCallback):  # type: ignore[misc]
         self._output, self._profile = Path(output) if output else None, profile
         self._launch: Launch | None = None  # It stays None in all processes but the first.
         self._process: subprocess.Popen[bytes] | None = None
+        self._has_saved = False
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         if args.save_strategy == "no":
@@ -97,6 +98,7 @@ class EvaluateCheckpoints(TrainerCallback):  # type: ignore[misc]
         saved = Path(args.output_dir, f"checkpoint-{state.global_step}")
         if not (self._launch and saved.absolute().match(os.path.abspath(self._pattern))):  # noqa: PTH100
             return
+        self._has_saved = True
         try:
             note_seen(str(saved), saved)
             hold(f"{glob.escape(args.output_dir)}/checkpoint-*", str(saved), self._most_held)
@@ -163,7 +165,7 @@ class EvaluateCheckpoints(TrainerCallback):  # type: ignore[misc]
         """Stay until the last scores are in: the end of a Slurm job would end its processes."""
         with suppress(OSError):
             self._ended.touch()
-        if self._process and not self._submit and self._process.poll() is None:
+        if self._has_saved and not self._submit and self._process and self._process.poll() is None:
             say("evalmake: waiting for the last scores. Ctrl-C leaves that to the background")
             with suppress(KeyboardInterrupt):
                 if self._process.wait():

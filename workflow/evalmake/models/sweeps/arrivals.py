@@ -1,6 +1,7 @@
 """Notice the checkpoints that a trainer has finished saving."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,8 +40,7 @@ class Sweeps:
         """A checkpoint is finished once a Trainer says so, or its folder has stopped changing."""
         listings, finished = {}, {}
         for pattern in self.patterns.values():
-            held = {str(folder): path for path, folder in holding.held_checkpoints(pattern).items()}
-            for folder in [*matching_folders(pattern), *held]:
+            for path, folder in _folders(pattern):
                 with suppress(OSError):  # It is being deleted.
                     listing = listings[folder] = _listing(Path(folder))
                     is_still = listing == self._listings.get(folder)
@@ -48,7 +48,7 @@ class Sweeps:
                     if is_still and folder in self.finished:
                         finished[folder] = self.finished[folder]
                     elif is_saved and is_whole(Path(folder)):
-                        finished[folder] = self._take_in(pattern, held.get(folder, folder), folder)
+                        finished[folder] = self._take_in(pattern, path, folder)
         self._listings, self.finished = listings, finished
 
     def has_checkpoints(self) -> bool:
@@ -65,6 +65,12 @@ class Sweeps:
             except OSError as error:
                 say(f"watch: {path} could not be held: {error}")
         return seen.marks
+
+
+def _folders(pattern: str) -> Iterator[tuple[str, str]]:
+    """Yield each checkpoint's path and folder. Held ones come last, since the others gain those."""
+    yield from ((path, path) for path in matching_folders(pattern))
+    yield from ((path, str(held)) for path, held in holding.held_checkpoints(pattern).items())
 
 
 def _listing(folder: Path) -> Marks:
