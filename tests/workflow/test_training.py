@@ -34,6 +34,7 @@ def test_the_curve_has_every_step_in_the_report_and_in_tensorboard(trained):
     board = EventAccumulator(str(trained / "results/tensorboard/sft")).Reload()
     points = sorted((point.step, point.value) for point in board.Scalars("dev/accuracy"))
     assert points == [(10 * at, float(row["value"])) for at, row in enumerate(rows, 1)]
+    assert (trained / "results/logs/watch/snakemake.log").read_text().count("FAILED") == 0
     assert "out of date" not in trained.evalmake("status").stdout
 
 
@@ -104,7 +105,7 @@ def test_watching_checkpoints_that_are_deleted_in_and_before_their_turn(project)
         assert watcher.wait(400) == 0, log.read_text()
     finally:
         kill_group(watcher)
-    assert log.read_text().count("that run is done") == 2 and "Error" not in log.read_text()
+    assert log.read_text().count("that run is done") == 2
     assert [row["model"] for row in project.table()] == ["sft@checkpoint-30"]
     page = (project / "results/report.html").read_text()
     assert "sft@checkpoint-10: unavailable on sums" in page

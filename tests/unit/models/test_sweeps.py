@@ -1,6 +1,7 @@
 """Which checkpoints a sweep has, while a trainer saves and deletes them."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from evalmake.models.sweeps import holding
 from evalmake.models.sweeps.arrivals import Sweeps
 from evalmake.models.sweeps.checkpoints import checkpoints_of
 from evalmake.models.sweeps.memory import note_of, note_seen
+from evalmake.system.file_hashes import signature
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -105,7 +107,10 @@ def test_holding_links_the_weights_of_so_many_and_no_optimizer():
     assert {file.name for file in held.iterdir()} == {"config.json", "model.safetensors"}
     assert (held / "model.safetensors").samefile(f"{path_of(10)}/model.safetensors")
     assert curve("runs/*")[0] == dict.fromkeys((10, 20, 30), "there")
+    signed = signature(sorted(held.iterdir()))
+    time.sleep(0.02)  # so that the deletion gives the held links a new ctime
     delete(10, 30)
+    assert signature(sorted(held.iterdir())) == signed
     assert curve()[0] == {10: "held", 20: "there"}
     holding.release(PATTERN, path_of(10))
     assert curve()[0] == {20: "there"}

@@ -15,9 +15,11 @@ from evalmake.models.sweeps import holding
 from evalmake.models.sweeps.arrivals import Marks, Sweeps, sweep_patterns
 from evalmake.models.sweeps.checkpoints import checkpoints_of
 from evalmake.stages.collect.spec import COLLECT
-from evalmake.stages.receipts import Receipt
+from evalmake.stages.fingerprint.spec import FINGERPRINT, Fingerprint
+from evalmake.stages.receipts import Receipt, last_result
 from evalmake.system.file_hashes import Mark, mark
 from evalmake.system.file_locks import claim
+from evalmake.system.layout import HELD
 from evalmake.system.processes import is_running, start_of
 from evalmake.system.terminal import say
 
@@ -62,7 +64,7 @@ class Watcher:
             raise EvalmakeError(f"no checkpoint came in {some(self._sweeps.patterns.values())}")
         held = [f for p in self._sweeps.patterns.values() for f in holding.held_checkpoints(p)]
         if held:
-            say(f"watch: {some(held)} are still held, as {holding.HELD}*. Watch again to use them")
+            say(f"watch: {some(held)} are still held, as {HELD}*. Watch again to use them")
         return self._code
 
     def _is_due(self, has_ended: bool) -> bool:
@@ -96,8 +98,20 @@ class Watcher:
                     snakemake.wait()
                     raise
         self._code = snakemake.returncode
+        if not self._code:
+            self._count_latecomers()
         self._release_evaluated()
         say(f"watch: that run {'FAILED' if self._code else 'is done'}")
+
+    def _count_latecomers(self) -> None:
+        """Count as evaluated the checkpoints that came just in time for the last run."""
+        self._sweeps.look(has_ended=False)
+        receipts = self._launch.layout.receipt(FINGERPRINT.name, "any").parent.glob("*.json")
+        found = filter(None, (last_result(Fingerprint, receipt) for receipt in receipts))
+        taken = [each.checkpoint.known.marks for each in found if each.checkpoint]
+        self._evaluated |= {
+            f: marks for f, marks in self._sweeps.finished.items() if marks in taken
+        }
 
     def _release_evaluated(self) -> None:
         """Release each held checkpoint that the last run found, if all its answers are stored."""

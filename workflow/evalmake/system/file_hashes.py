@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evalmake.system.atomic import write_text
 from evalmake.system.digests import digest
-from evalmake.system.layout import HASHES
+from evalmake.system.layout import HASHES, HELD
 
 CHUNK_BYTES = 64 << 20  # part of the hash's definition
 _READ_BYTES = 1 << 20
@@ -34,7 +34,17 @@ def mark(path: Path) -> Mark:
 
 def signature(paths: Iterable[Path]) -> str:
     """Return a digest that changes when a file may have. It has the ctime, to catch `cp -p`."""
-    return digest([(str(path), _status(path)) for path in paths])
+    return digest([(str(path), _signed_status(path)) for path in paths])
+
+
+def is_held(path: Path) -> bool:
+    return any(part.startswith(HELD) for part in path.parts)
+
+
+def _signed_status(path: Path) -> tuple[int, int, int, int]:
+    """A held file's ctime is left out: it changes when the trainer deletes the other link."""
+    size, modified, changed, inode = _status(path)
+    return size, modified, 0 if is_held(path) else changed, inode
 
 
 def _status(path: Path) -> tuple[int, int, int, int]:

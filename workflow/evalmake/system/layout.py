@@ -21,6 +21,7 @@ OVERLAYS = STATE / "overlays"
 CHECKPOINTS = STATE / "checkpoints"
 STAND_INS = STATE / "stand_ins"
 IN_MEMORY = STATE / "in_memory"
+HELD = "_held-"  # begins the name of a folder of hard links to a checkpoint's files
 SUBMITTED = STATE / "submitted"
 
 JUDGE = "~judge"  # how the name of a model ends if it is a judge

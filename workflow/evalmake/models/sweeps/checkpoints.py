@@ -8,10 +8,11 @@ from pathlib import Path
 from evalmake.errors import EvalmakeError, some
 from evalmake.models import files
 from evalmake.models.locate import expand_sweep
-from evalmake.models.sweeps.holding import HELD, held_checkpoints, is_same
+from evalmake.models.sweeps.holding import held_checkpoints, is_same
 from evalmake.models.sweeps.memory import Remembered, recall, recall_matching
 from evalmake.models.sweeps.trainings import of_earlier_trainings, unseen_steps
 from evalmake.models.trainers import model_folder
+from evalmake.system.file_hashes import is_held
 
 BEFORE_ITS_TURN = "deleted before being evaluated"
 
@@ -49,7 +50,7 @@ def is_whole(checkpoint: Path) -> bool:
 
 def matching_folders(pattern: str) -> list[str]:
     found = map(Path, glob.glob(pattern))  # noqa: PTH207
-    return [str(path) for path in found if path.is_dir() and not _is_held(path)]
+    return [str(path) for path in found if path.is_dir() and not is_held(path)]
 
 
 def deleted_checkpoint(path: str) -> Checkpoint | None:
@@ -72,7 +73,7 @@ def checkpoints_of(
     earlier = set(of_earlier_trainings(live, known, deleted))
     missed = {each for each in deleted - earlier if not known[each].digests}
     unseen = {each for each in unseen_steps(live, deleted) if Path(each).match(path)}
-    ignored = [str(each) for each in map(Path, glob.glob(path)) if _is_held(each)]  # noqa: PTH207
+    ignored = [str(each) for each in map(Path, glob.glob(path)) if is_held(each)]  # noqa: PTH207
     names = expand_sweep(name, path, notice, {*live, *deleted, *unseen, *ignored})
 
     def tell(paths: Container[str], what: str) -> None:
@@ -106,7 +107,3 @@ def _present(pattern: str) -> tuple[dict[str, Path], dict[str, Remembered]]:
 
 def _is_deleted(path: str, known: Remembered) -> bool:
     return known.has_lost_files(Path(path)) and not is_whole(Path(path))
-
-
-def _is_held(path: Path) -> bool:
-    return any(part.startswith(HELD) for part in path.parts)

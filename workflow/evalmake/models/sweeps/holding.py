@@ -12,8 +12,7 @@ from pathlib import Path
 from evalmake.models import files
 from evalmake.models.sweeps.memory import TRAINER_STATE
 from evalmake.models.trainers import model_folder
-
-HELD = "_held-"
+from evalmake.system.layout import HELD
 
 
 def held_checkpoints(pattern: str) -> dict[str, Path]:
