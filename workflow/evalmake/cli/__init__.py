@@ -19,6 +19,8 @@ COMMANDS = {
     "submit": "run the workflow's driver as a Slurm job",
     "status": "show the progress of a run",
     "show": "page through a model's samples on a task",
+    "history": "list the runs that were kept, show one, or name one",
+    "diff": "compare two runs or results folders, item by item",
     "export": "pack what a reviewer needs to rebuild the tables",
     "forget": "discard a model's or a task's stored results, to generate them again",
     "update": "use the latest commits of the config's Hub models and datasets",

@@ -96,6 +96,7 @@ def _write_partial_results(run: Run) -> list[str]:
     from evalmake.pipeline.worker import Worker
     from evalmake.stages.report.figures import write_figures
     from evalmake.stages.report.findings import analyse
+    from evalmake.stages.report.history.keep import keep_run
     from evalmake.stages.report.outputs import write_report
 
     for stage in (DATASET, LOADTESTS):
@@ -111,6 +112,8 @@ def _write_partial_results(run: Run) -> list[str]:
     for cell in findings.missing:
         run.layout.samples(cell.model, cell.task).unlink(missing_ok=True)
     write_report(findings)
+    for notice in keep_run(findings):
+        say(notice)
     if spec.outline.figures:
         run.layout.receipt(FIGURES.name).unlink(missing_ok=True)
         write_figures(findings)

@@ -44,7 +44,7 @@ def measure_cell(cell: Scored, metrics: Sequence[Metric]) -> Measures:
         if k and (chances := _pass_at(k, cell, metric.scorer)):
             table = table.append_column(metric.column, pa.array(chances))
     names = table.column_names
-    return _measure_table([m for m in metrics if m.formula or m.column in names], table)
+    return measure_table([m for m in metrics if m.formula or m.column in names], table)
 
 
 def measure_values(
@@ -52,7 +52,7 @@ def measure_values(
 ) -> Measures:
     """Measure each metric, or the figures that a scorer listed, from each item's values."""
     if not figures:
-        return _measure_table(metrics, read_columns(values))
+        return measure_table(metrics, read_columns(values))
     agreed = {metric.name: metric for metric in metrics if metric.kind == "mean"}
     figures = [
         replace(each, metric=agreed.get(each.metric.name, each.metric))
@@ -95,7 +95,8 @@ def _pass_at(k: int, cell: Scored, scorer: str) -> list[float] | None:
     return [pass_at(k, sum(rights), len(rights)) for rights in items]
 
 
-def _measure_table(metrics: Sequence[Metric], table: pa.Table) -> Measures:
+def measure_table(metrics: Sequence[Metric], table: pa.Table) -> Measures:
+    """Measure each metric, from each item's labels and values."""
     found: Measures = {}
     columns = {name: table[name].to_numpy() for name in table.column_names if name not in _LABELS}
     clusters, subjects = (_coded(table[name]) for name in ("cluster", "group"))

@@ -4,13 +4,16 @@ from evalmake.errors import EvalmakeError
 from evalmake.stages.report.cells import read_evidence
 from evalmake.stages.report.figures import write_figures
 from evalmake.stages.report.findings import Findings, analyse
+from evalmake.stages.report.history.keep import keep_run
 from evalmake.stages.report.outputs import write_report
 from evalmake.stages.report.spec import Reported, ReportSpec
 from evalmake.stages.workspace import Workspace
 
 
 def report(spec: ReportSpec, work: Workspace) -> Reported:
-    write_report(_of_every_cell(spec, work))
+    findings = _of_every_cell(spec, work)
+    write_report(findings)
+    work.note(keep_run(findings))
     return Reported()
 
 

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from evalmake.system.tables import Row
 
@@ -28,6 +30,7 @@ SAMPLES = {
     "key": pa.string(),
     "answered_by": pa.string(),
 }
+_FIELDS = b"evalmake.fields"  # a key of the file's metadata
 _TYPES = {
     ("bool",): pa.bool_(),
     ("int",): pa.int64(),
@@ -55,7 +58,8 @@ class SampleColumns:
             kind = _TYPES.get(tuple(name for name in names if name != "NoneType"))
             columns[column] = kind or pa.large_string()
             self._fields[field] = column, kind
-        self.schema = pa.schema(columns)
+        names = {field: column for field, (column, _) in self._fields.items()}
+        self.schema = pa.schema(columns, {_FIELDS: json.dumps(names)})
 
     @property
     def field_columns(self) -> list[str]:
@@ -71,6 +75,11 @@ class SampleColumns:
             widened = kind == pa.float64() and value is not None
             row[column] = float(value) if widened else value if kind else _text(value)
         return row
+
+
+def field_columns(samples: Path) -> dict[str, str]:
+    """Return the column that holds each field of the data's rows."""
+    return dict(json.loads(pq.read_schema(samples).metadata[_FIELDS]))
 
 
 def _text(value: Any) -> str | None:

@@ -1,0 +1,164 @@
+"""Compare one cell of two runs, on the items that are the same in both."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evalmake.diff.changes import changed_lines, protocol_changes
+from evalmake.diff.pairing import Pairing, pair_items
+from evalmake.errors import some
+from evalmake.scorers.metric import Metric
+from evalmake.stages.report.history.item_tables import FIRST_PROMPT, LABELS
+from evalmake.stages.report.history.snapshot import Archive, KeptCell
+from evalmake.stages.report.measuring import measure_table
+from evalmake.stats.paired import Difference, compare
+from evalmake.stats.spread import ROUNDING, Values
+
+ALL_METRICS = "all"
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    """An item whose score changed."""
+
+    id: str
+    before: float
+    after: float
+    answer_before: str
+    answer_after: str
+    target: str
+    question: str
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreChange:
+    metric: Metric
+    before: float
+    after: float
+    difference: Difference
+    n: int  # paired items, which are all that `before` and `after` count
+    flips: list[Flip] | None  # the largest first. None if an item has no score of its own
+    p_adjusted: float | None = None
+
+
+@dataclass(slots=True)
+class CellDiff:
+    model: str
+    task: str
+    changes: list[str]  # in the protocol
+    prompt_example: list[str] = field(default_factory=list)  # lines that changed
+    notes: list[str] = field(default_factory=list)  # on what was not compared
+    scores: list[ScoreChange] = field(default_factory=list)
+
+
+class OpenCell:
+    def __init__(self, kept: KeptCell, archive: Archive) -> None:
+        self.kept, self.values = kept, archive.table(kept.tables.values)
+        self.items, prompts = archive.table(kept.tables.items), archive.table(kept.tables.prompts)
+        self.columns: dict[str, list[Any]] = self.items.to_pydict() | prompts.to_pydict()
+        self.first_prompt: str = prompts.schema.metadata[FIRST_PROMPT].decode()
+        names = self.values.column_names
+        self.metrics = {m.name: m for m in kept.metrics if m.formula or m.column in names}
+
+
+def compare_cell(
+    before: OpenCell, after: OpenCell, wanted: Sequence[str], ignored: Collection[str]
+) -> CellDiff:
+    """Compare the `wanted` metrics, or else the first. `ignored` are fields of the rows."""
+    old, new = before.kept.protocol, after.kept.protocol
+    pairing = pair_items(before.columns, after.columns, ignored)
+    found = CellDiff(new.model, new.task, list(dict.fromkeys(protocol_changes(old, new))))
+    found.notes += _unpaired(pairing)
+    if not pairing.before:
+        return found
+    rows = list(zip(pairing.before, pairing.after, strict=True))
+    for column, name in (("prompt", "prompt"), ("right", "target")):
+        if count := sum(before.columns[column][a] != after.columns[column][b] for a, b in rows):
+            found.changes.append(f"the {name} changed in {count:,} of {len(rows):,} items")
+    if rows[0] == (0, 0):
+        found.prompt_example = changed_lines(before.first_prompt, after.first_prompt)
+    if not found.changes and (responses := {before.kept.responses, after.kept.responses} - {""}):
+        if len(responses) > 1:
+            found.changes.append("the responses differ, though the protocol does not")
+        elif before.kept.tables.values != after.kept.tables.values:
+            found.changes.append("the same responses are scored differently")
+    alike = [m for name, m in after.metrics.items() if _are_alike(before.metrics.get(name), m)]
+    if not alike and (before.metrics or after.metrics):
+        names = (some(side.metrics) or "none" for side in (before, after))
+        found.notes.append("no metric is in both runs: {} before, and {} after".format(*names))
+    found.scores = list(_score_changes(before, after, pairing, alike, wanted))
+    return found
+
+
+def _are_alike(old: Metric | None, new: Metric) -> bool:
+    return old is not None and (old.kind, old.formula) == (new.kind, new.formula)
+
+
+def _unpaired(pairing: Pairing) -> Iterator[str]:
+    if edited := pairing.edited:
+        where = some(f"`{name}`" for name in pairing.edited_in) or "the prompt or the target"
+        advice = ". If a field does not matter, use --ignore-field" if pairing.edited_in else ""
+        yield f"{_items(edited)} under the same id, with a change in {where}{advice}"
+    for ids, side in ((pairing.removed, "before"), (pairing.added, "after")):
+        if ids:
+            yield f"{_items(ids)} only in the run {side}"
+    if not pairing.before:
+        yield "no item is the same in both runs, so the scores are not compared"
+
+
+def _items(ids: Sequence[str]) -> str:
+    return f"{len(ids):,} item{'s' if len(ids) > 1 else ''} ({some(ids, 3)})"
+
+
+def _score_changes(
+    before: OpenCell, after: OpenCell, pairing: Pairing, alike: list[Metric], wanted: Sequence[str]
+) -> Iterator[ScoreChange]:
+    chosen = [m for m in alike if {ALL_METRICS, m.name, f"{m.name}_macro"} & {*wanted}]
+    chosen = chosen if wanted else alike[:1]
+    # Both are measured with the later run's subjects and clusters, so that they can be subtracted.
+    labels = after.items.select(LABELS).take(pairing.after)
+    old = _labelled(before.values.take(pairing.before), labels)
+    new = _labelled(after.values.take(pairing.after), labels)
+    with np.errstate(all="ignore"):
+        earlier = measure_table([before.metrics[m.name] for m in chosen], old)
+        for (subject, name), now in measure_table(chosen, new).items():
+            is_wanted = {ALL_METRICS, name} & {*wanted} if wanted else name == chosen[0].name
+            if subject is None and is_wanted:
+                then = earlier[None, name]
+                scores = _item_scores(then.metric, old), _item_scores(now.metric, new)
+                flips = None if now.metric.formula else _flips(before, after, pairing, *scores)
+                difference = compare(now.measure, then.measure)
+                values = then.measure.value, now.measure.value
+                yield ScoreChange(now.metric, *values, difference, now.n, flips)
+
+
+def _labelled(values: pa.Table, labels: pa.Table) -> pa.Table:
+    numbers = {name: values[name] for name in values.column_names if name != "answer"}
+    return pa.table({name: labels[name] for name in LABELS} | numbers)
+
+
+def _item_scores(metric: Metric, table: pa.Table) -> Values:
+    if metric.formula:
+        return np.empty(0)
+    scores: Values = table[metric.column].to_numpy()
+    if metric.per:
+        scores = scores / table[metric.per].to_numpy()
+    return np.exp(scores) if metric.kind == "exp_ratio" else scores
+
+
+def _flips(
+    before: OpenCell, after: OpenCell, pairing: Pairing, old: Values, new: Values
+) -> list[Flip]:
+    gaps = np.abs(new - old)
+    changed = np.flatnonzero(gaps > ROUNDING)
+    answers = [side.values["answer"].to_pylist() for side in (before, after)]
+    flips = []
+    for at in changed[np.argsort(-gaps[changed], kind="stable")].tolist():
+        a, b = pairing.before[at], pairing.after[at]
+        item, target, question = (after.columns[name][b] for name in ("id", "target", "question"))
+        scores = float(old[at]), float(new[at])
+        flips.append(Flip(item, *scores, answers[0][a], answers[1][b], target, question))
+    return flips

@@ -1,0 +1,1 @@
+"""Keep each run's summary, protocol and item scores, for `evalmake history` and `evalmake diff`."""
