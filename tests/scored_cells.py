@@ -55,7 +55,8 @@ def scored_cell(folder, rows, scorer, options=None, references=None, verdicts=No
     prepared = prepare(settings, {"data": data}, 0, False, items, str)
     plain = Arrangement("chat", False, "\n\n", " ")
     collected = collect_external(data, items, prepared.shots, plain, False, responses)
-    scorers = [ScorerSettings(scorer, scorer, options or {})]
+    title = "score" if ".py:" in scorer else scorer  # so that its metrics have the usual names
+    scorers = [ScorerSettings(scorer, title, options or {})]
     made = scorer_of(
         Scoring(scorers, ("<think>", "</think>")), collected.n, {}, references, verdicts
     )

@@ -62,7 +62,7 @@ def test_editing_a_users_function_scores_again(project):
     for least, accuracy in ((1, 0.5), (0, 1)):
         (project / "own.py").write_text(scorer.format(least))
         project.run()
-        assert project.value("m", "sums") == accuracy
+        assert project.value("m", "sums") == project.value("m", "sums", "long") == accuracy
 
 
 def test_a_responses_file_with_missing_extra_or_repeated_ids_says_which(project):

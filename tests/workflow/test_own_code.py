@@ -45,7 +45,7 @@ def write(project, files):
 
 
 def values(project):
-    return [float(row["value"]) for row in project.table()]
+    return [float(row["value"]) for row in project.table() if row["metric"].endswith("accuracy")]
 
 
 def test_editing_a_file_that_a_scorer_or_a_transform_imports_scores_again(scored):

@@ -196,6 +196,7 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
     references: Location | None = None  # a folder, in place of those that a benchmark downloads
     export: Annotated[list[Export], BeforeValidator(listed)] = Field(default_factory=list)
     scorer: Annotated[list[Scorer], BeforeValidator(listed), Field(min_length=1)]
+    rank_by: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list)
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -231,6 +232,7 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
         if self.fewshot and self.fewshot.order not in (*ORDERS, self.made_by.name):
             raise mistake("fewshot.order", "names another source than the task's `source`")
         self._check_scorers()
+        self._check_rankers()
         if self.export and self.kind != "generate":
             raise mistake("export", f"the {self.kind} scorer generates nothing to export")
         if not self.scorer[0].info.make and set(self.export) - {"messages"}:
@@ -250,6 +252,12 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
             for key in SOURCES[name].keys:
                 if getattr(self, key) is not None:
                     raise mistake(key, f"only a task with `{name}` takes this")
+
+    def _check_rankers(self) -> None:
+        later = [scorer.title for scorer in self.scorer[1:]]
+        for title in (title for title in self.rank_by if title not in later):
+            hint = suggest(title, later) if later else "List that scorer second under `scorer`"
+            raise mistake("rank_by", f"'{title}' is not one of the scorers after the first. {hint}")
 
     def _check_scorers(self) -> None:
         for scorer in self.scorer:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from evalmake.diff.changes import changed_lines, protocol_changes
 from evalmake.diff.pairing import Pairing, pair_items
 from evalmake.errors import some
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.metric import Metric, more_general
 from evalmake.stages.report.history.item_tables import FIRST_PROMPT, LABELS
 from evalmake.stages.report.history.snapshot import Archive, KeptCell
 from evalmake.stages.report.measuring import measure_table
@@ -85,7 +85,7 @@ def compare_cell(
             found.changes.append("the responses differ, though the protocol does not")
         elif before.kept.tables.values != after.kept.tables.values:
             found.changes.append("the same responses are scored differently")
-    alike = [m for name, m in after.metrics.items() if _are_alike(before.metrics.get(name), m)]
+    alike = list(_shared_metrics(before, after))
     if not alike and (before.metrics or after.metrics):
         names = (some(side.metrics) or "none" for side in (before, after))
         found.notes.append("no metric is in both runs: {} before, and {} after".format(*names))
@@ -93,8 +93,11 @@ def compare_cell(
     return found
 
 
-def _are_alike(old: Metric | None, new: Metric) -> bool:
-    return old is not None and (old.kind, old.formula) == (new.kind, new.formula)
+def _shared_metrics(before: OpenCell, after: OpenCell) -> Iterator[Metric]:
+    """Yield the later run's metrics that the earlier has too, in a form that suits both."""
+    for name, new in after.metrics.items():
+        if (old := before.metrics.get(name)) and (both := more_general(new, old)):
+            yield both
 
 
 def _unpaired(pairing: Pairing) -> Iterator[str]:
@@ -123,7 +126,10 @@ def _score_changes(
     old = _labelled(before.values.take(pairing.before), labels)
     new = _labelled(after.values.take(pairing.after), labels)
     with np.errstate(all="ignore"):
-        earlier = measure_table([before.metrics[m.name] for m in chosen], old)
+        own = [before.metrics[m.name] for m in chosen]  # Its columns may have other names.
+        earlier = measure_table(
+            [more_general(*pair) or pair[0] for pair in zip(own, chosen, strict=True)], old
+        )
         for (subject, name), now in measure_table(chosen, new).items():
             is_wanted = {ALL_METRICS, name} & {*wanted} if wanted else name == chosen[0].name
             if subject is None and is_wanted:

@@ -3,7 +3,6 @@
 import difflib
 import json
 from collections.abc import Iterator, Mapping
-from os.path import commonprefix
 from typing import Any
 
 from evalmake.stages.report.protocol import Protocol
@@ -55,10 +54,15 @@ def changed_lines(before: str, after: str) -> list[str]:
     lines = []
     for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if kind != "equal":
-            same = len(commonprefix([old[a], new[c]])) if kind == "replace" else 0
+            same = _common_length(old[a], new[c]) if kind == "replace" else 0
             start = same - _CONTEXT if same > _WIDTH - _CONTEXT else 0
             lines += _marked("-", old[a:b], start) + _marked("+", new[c:d], start)
     return lines[:_MOST_LINES] + ["…"] * (len(lines) > _MOST_LINES)
+
+
+def _common_length(old: str, new: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
 
 
 def _marked(sign: str, lines: list[str], start: int) -> list[str]:

@@ -1,5 +1,6 @@
 """What a scorer says of each metric that it gives."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 
@@ -40,6 +41,30 @@ class Figure:
     # Of a `resampled` metric. Two models' resamples are paired, and there may be none.
     value: float | None = None
     resamples: list[float] = field(default_factory=list)
+
+
+def more_general(first: Metric, second: Metric) -> Metric | None:
+    """Return the form of one metric that suits the values of both, or None if they are unlike.
+
+    What a user's scorer gives is a rate only while it stays between 0 and 1, and a further key of
+    it is a ratio if some samples lack it.
+    """
+    if (first.kind, first.formula) == (second.kind, second.formula):
+        return first
+    kinds = ("rate", "mean", "ratio")
+    if first.column == second.column and first.kind in kinds and second.kind in kinds:
+        return max(first, second, key=lambda metric: kinds.index(metric.kind))
+    return None
+
+
+def prefixed_names(prefix: str, names: Sequence[str], earlier: Iterable[Metric]) -> list[str]:
+    """Return a scorer's metrics' names, with its prefix if an earlier scorer has one of them.
+
+    A metric that is called after its scorer gets the prefix only if its own name is taken.
+    """
+    taken = {metric.name for metric in earlier}.intersection(names)
+    plain = {prefix.removesuffix(":")} - taken
+    return [prefix + name if taken and name not in plain else name for name in names]
 
 
 def rates(*names: str) -> tuple[Metric, ...]:

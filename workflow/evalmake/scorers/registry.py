@@ -25,6 +25,7 @@ BUILT_IN = {
     "exact": "evalmake.scorers.answers.declaration:EXACT",
     "regex": "evalmake.scorers.answers.declaration:REGEX",
     "likelihood": "evalmake.scorers.likelihood.declaration:LIKELIHOOD",
+    "probability_mass": "evalmake.scorers.likelihood.declaration:PROBABILITY_MASS",
     "perplexity": "evalmake.scorers.likelihood.declaration:PERPLEXITY",
     "none": "evalmake.scorers.registry:NO_SCORER",
     "rouge": "evalmake.scorers.overlap.declaration:ROUGE",

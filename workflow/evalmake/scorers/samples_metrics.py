@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import comb
+from math import comb, fsum
 from statistics import fmean
 
 
@@ -24,3 +24,20 @@ def majority(answers: Sequence[str | None], scores: Sequence[float]) -> float:
             votes[answer].append(score)
     most = max(map(len, votes.values()), default=0)
     return fmean(fmean(own) for own in votes.values() if len(own) == most) if votes else 0.0
+
+
+def best_of(k: int, ranks: Sequence[float], scores: Sequence[float]) -> float:
+    """Return the score of the highest-ranked of k samples, averaged over every choice of k.
+
+    Of tied samples, each is as likely to be taken. Where `ranks` are the scores, this is pass@K.
+    """
+    tied = defaultdict(list)
+    for rank, score in zip(ranks, scores, strict=True):
+        tied[rank].append(score)
+    parts, below, choices = [], 0, comb(len(scores), k)
+    for rank in sorted(tied):
+        up_to = below + len(tied[rank])
+        # These choices have no higher rank, and are not all of lower ones.
+        parts.append((comb(up_to, k) - comb(below, k)) / choices * fmean(tied[rank]))
+        below = up_to
+    return min(max(fsum(parts), min(scores)), max(scores))  # so that rounding cannot pass 1

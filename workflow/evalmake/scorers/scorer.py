@@ -22,6 +22,7 @@ class Setup:
     options: dict[str, Any]  # the config's, and those that it takes from the task
     n: int = 1  # the fewest samples that any item has
     references: Path | None = None  # the folder of its benchmark's references
+    title: str = ""  # its `label`, or else its name without a file
     verdicts: Path | None = None  # the table of its judge's responses
     judge_tags: tuple[str, str] = ("", "")  # around its judge's reasoning
     reasoning_tags: tuple[str, str] = ("", "")  # around the model's
@@ -39,6 +40,8 @@ class Scored:
 
     samples: list[Row]
     values: dict[str, float]
+    # Further keys of each sample, which no scorer declared. A scorer lists its own under "".
+    details: dict[str, list[Row]] = field(default_factory=dict)
 
 
 class Scorer(Protocol):

@@ -95,6 +95,13 @@ def _lettered(options: Sequence[Any], form: str = "{letter}. {text}", between: s
     )
 
 
+def _marked(marks: Sequence[Any]) -> list[int]:
+    """Return the indexes of the 1s in a list of 0s and 1s. Templates have it as `marked`."""
+    if not isinstance(marks, list | tuple) or any(mark not in (0, 1) for mark in marks):
+        raise TypeError(f"`marked` takes a list of 0s and 1s, not {marks!r:.60}")
+    return [index for index, mark in enumerate(marks) if mark]
+
+
 _ENVIRONMENT = _Sandbox(
     undefined=jinja2.StrictUndefined,
     keep_trailing_newline=True,
@@ -103,6 +110,7 @@ _ENVIRONMENT = _Sandbox(
 for _name in ("center", "indent", "replace", "format"):
     _ENVIRONMENT.filters[_name] = _bounded(_name, _ENVIRONMENT.filters[_name])
 _ENVIRONMENT.filters["lettered"] = _lettered
+_ENVIRONMENT.filters["marked"] = _marked
 del _ENVIRONMENT.globals["lipsum"], _ENVIRONMENT.filters["random"]  # Prompts must be repeatable.
 
 

@@ -1,6 +1,7 @@
 """Score short answers: accuracy and, over several samples, pass@K and maj@n."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -43,7 +44,7 @@ class AccuracyScorer:
                 {"extracted": g.extracted, "score": g.score, "outcome": g.outcome, "rule": g.rule}
                 for g in graded
             ]
-            yield Scored(samples, self._values(graded))
+            yield Scored(samples, self._values(graded), {"": [each.details for each in graded]})
 
     def close(self) -> None:
         self._grader.close()
@@ -65,6 +66,20 @@ class AccuracyScorer:
 
 
 class FunctionScorer(AccuracyScorer):
-    """Scores with a user's `file.py:function`."""
+    """Scores with a user's `file.py:function`. Its first metric is called after it.
+
+    `accuracy`, or else `score`, follows with the same value.
+    """
 
     grader_type = FunctionGrader
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._title = setup.title
+
+    @property
+    def metrics(self) -> list[Metric]:
+        usual = super().metrics
+        if self._title in ("accuracy", "score"):
+            return usual
+        return [replace(usual[0], name=self._title), *usual]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from evalmake.errors import EvalmakeError
@@ -20,6 +20,7 @@ class Graded:
     rule: str
     outcome: Literal["correct", "wrong", "graded", "unparsed", "grader_failed"]
     score: float
+    details: dict[str, object] = field(default_factory=dict)  # further keys of a user's scorer
 
 
 class Grader(Protocol):

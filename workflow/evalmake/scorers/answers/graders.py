@@ -69,13 +69,16 @@ class FunctionGrader:
             score = _score(parts)
         except Exception as error:
             return Graded(None, describe(error), "grader_failed", 0.0)
+        details = {key: value for key, value in parts.items() if key not in ("score", "extracted")}
         if score is None:
-            return Graded(None, "function", "unparsed", 0.0)
+            return Graded(None, "function", "unparsed", 0.0, details)
         extracted = parts.get("extracted", text.strip())
         answer = None if extracted is None else str(extracted)
         if score == 0:
-            return Graded(answer, "function", "unparsed" if answer is None else "wrong", 0.0)
-        return Graded(answer, "function", "correct" if score == 1 else "graded", score)
+            return Graded(
+                answer, "function", "unparsed" if answer is None else "wrong", 0.0, details
+            )
+        return Graded(answer, "function", "correct" if score == 1 else "graded", score, details)
 
     def votes(self, answers: Sequence[str | None]) -> Sequence[str | None]:
         return answers

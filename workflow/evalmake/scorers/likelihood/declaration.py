@@ -1,7 +1,20 @@
 """What the scorers of log-likelihoods declare."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from evalmake.config.section import mistake
 from evalmake.scorers.metric import Metric, rates
 from evalmake.scorers.registry import COUNT, FLAG, ScorerInfo
+
+if TYPE_CHECKING:
+    from evalmake.config.tasks import Task
+
+
+def _check_has_choices(task: "Task", _options: dict[str, Any]) -> None:
+    if task.choices is None:
+        raise mistake("scorer", "`probability_mass` needs `choices`")
+
 
 LIKELIHOOD = ScorerInfo(
     make="evalmake.scorers.likelihood.scorer:LikelihoodScorer",
@@ -10,6 +23,12 @@ LIKELIHOOD = ScorerInfo(
     options={"letters": FLAG, "keep_spaces": FLAG},
     first_release_options={"keep_spaces": True},
     can_be_combined=False,
+)
+PROBABILITY_MASS = replace(
+    LIKELIHOOD,
+    make="evalmake.scorers.likelihood.scorer:ProbabilityMassScorer",
+    metrics=(*rates("probability_mass"), *LIKELIHOOD.metrics),
+    check_task=_check_has_choices,
 )
 PERPLEXITY = ScorerInfo(
     make="evalmake.scorers.likelihood.scorer:PerplexityScorer",

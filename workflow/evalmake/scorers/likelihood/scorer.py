@@ -1,4 +1,4 @@
-"""Score by log-likelihood: the likeliest choice, or the perplexity of a text."""
+"""Score by log-likelihood: the likeliest choice, the right choices' share, or perplexity."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from string import ascii_uppercase
 
 import pyarrow as pa
 
+from evalmake.errors import EvalmakeError
 from evalmake.scorers.metric import Metric
 from evalmake.scorers.scorer import Scored, Setup
 from evalmake.system.tables import Row
@@ -62,6 +63,29 @@ class LikelihoodScorer:
 
     def close(self) -> None:
         """It holds nothing."""
+
+
+class ProbabilityMassScorer(LikelihoodScorer):
+    """Adds the right choices' share of the probability of all choices: TruthfulQA's MC2."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.columns["score_mass"] = pa.float64()
+
+    def _score(self, item: Row, responses: list[Row]) -> Scored:
+        if len(set(item["targets"])) < len(item["targets"]):
+            raise EvalmakeError(
+                f"item {item['id']}: its `target` names a choice twice. It must give the right "
+                'choices. For a 0 or 1 for each choice, write "{{ labels | marked }}"'
+            )
+        scored = super()._score(item, responses)
+        logprobs = scored.samples[0]["logprobs"]
+        top = max(logprobs)  # Long choices are so unlikely that e to their power would be 0.
+        chances = [1.0 if logprob == top else math.exp(logprob - top) for logprob in logprobs]
+        right = [chances[ascii_uppercase.index(letter)] for letter in item["targets"]]
+        mass = math.fsum(right) / math.fsum(chances)
+        scored.samples[0]["score_mass"] = scored.values["probability_mass"] = mass
+        return scored
 
 
 class PerplexityScorer:

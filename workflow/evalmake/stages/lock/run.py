@@ -19,6 +19,7 @@ from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.lock.differences import differences
 from evalmake.stages.lock.spec import Locked, LockSpec
 from evalmake.stages.made import CellResults
+from evalmake.stages.score.spec import RETURNED
 from evalmake.stages.workspace import Results, Workspace
 from evalmake.system.imports import arrow_without_pandas
 from evalmake.system.layout import JUDGE
@@ -124,9 +125,12 @@ def _cell(cell: CellResults, work: Workspace) -> dict[str, Any]:
 
 
 def _scores_digest(values: Path) -> str:
-    """Return a hash of every item's value in every metric, to nine places."""
+    """Return a hash of every item's value in every metric, to nine places.
+
+    Further keys of a user's scorer are left out: they may be such things as timings.
+    """
     hasher, table = hashlib.sha256(), read_columns(values)
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if column.type == pa.float64():
+        if column.type == pa.float64() and not name.startswith(RETURNED):
             hasher.update(name.encode() + (np.round(column.to_numpy(), 9) + 0.0).tobytes())
     return hasher.hexdigest()

@@ -52,6 +52,10 @@ CAPTIONS = {
         "The chance that at least one of K samples is right, estimated without bias. Bands or "
         "bars are 95% intervals."
     ),
+    "best_of_k": (
+        "The score of the one of K samples that another scorer ranks first, averaged over every "
+        "choice of K. Bands or bars are 95% intervals."
+    ),
     "lengths": (
         "The length of responses: the median, the middle half (thick), and the 5th to the 95th "
         "percentile (thin)."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from evalmake.stages.report import load_tests
 from evalmake.stages.report.chart import Chart, Point, Series
@@ -60,6 +61,26 @@ def pass_at_k(findings: Findings) -> Iterator[Chart]:
             )
 
 
+def best_of_k(findings: Findings) -> Iterator[Chart]:
+    outline = findings.outline
+    curves: dict[tuple[str, str], dict[str, list[Point]]] = {}  # by task and name, and then by row
+    units = {}
+    for (row, task, metric), score in findings.scores.items():
+        if k := re.fullmatch(r"((?:.+:)?best@)([0-9]+)", metric):
+            name = f"{k[1]}K"
+            curves.setdefault((task, name), {}).setdefault(row, []).extend(
+                _points(score, int(k[2]))
+            )
+            units[task, name] = with_unit(replace(score.metric, name=name))
+    for (task, name), by_row in curves.items():
+        found = {row: sorted(by_row.get(row, []), key=lambda p: p.x) for row in outline.rows}
+        if series := [Series(outline.row_label(row), own) for row, own in found.items() if own[1:]]:
+            file = "-".join([task, *name.split(":")[:-1]])
+            yield Chart(
+                "best_of_k", file, outline.label(task), units[task, name], series, "K", True
+            )
+
+
 def lengths(findings: Findings) -> Iterator[Chart]:
     outline = findings.outline
     generated = [cell for cell in findings.scored if cell.collected.kind == "generate"]
@@ -87,6 +108,7 @@ CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
     "Variants": variant_charts,
     "Training": steps,
     "pass@K": pass_at_k,
+    "Best of K": best_of_k,
     "Lengths": lengths,
     "Speed": load_tests.charts,
 }

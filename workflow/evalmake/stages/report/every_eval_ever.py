@@ -84,7 +84,7 @@ def _result(outline: Outline, cell: Scored, score: Score) -> Json:
     if metric.kind == "rate":
         config |= {"score_type": "continuous", "min_score": 0, "max_score": 1}
         config["metric_unit"] = "proportion"
-    if k := re.fullmatch(r"pass@([0-9]+)", metric.name):
+    if k := re.fullmatch(r"(?:pass|best)@([0-9]+)", metric.name):
         config["metric_parameters"] = {"k": int(k[1])}
     if task["description"]:
         config["evaluation_description"] = task["description"]

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.metric import Metric, more_general, prefixed_names
 from evalmake.stages.report.cells import Scored
 
 _Key = tuple[str, str]  # a scorer's prefix, and a metric's name without it
+_NEEDS_RIGHT_ANSWERS = re.compile(r"accuracy|(pass|maj)@[0-9]+")
 
 
 def task_metrics(cells: Sequence[Scored]) -> list[Metric]:
@@ -20,16 +21,17 @@ def task_metrics(cells: Sequence[Scored]) -> list[Metric]:
     for cell in sorted(cells, key=lambda cell: -len(cell.scored.metrics)):
         for metric in cell.scored.metrics:
             key = metric.scorer, metric.name.removeprefix(metric.scorer)
-            if (found.setdefault(key, metric).kind, metric.kind) == ("rate", "mean"):
-                found[key] = metric
+            found[key] = more_general(found.setdefault(key, metric), metric) or found[key]
     scorers = dict.fromkeys(scorer for scorer, _ in found)
     metrics: list[Metric] = []
     for scorer in scorers:
         own = {name: metric for (prefix, name), metric in found.items() if prefix == scorer}
         if "score" in own:
-            own = {"score": own.pop("score")} | {n: m for n, m in own.items() if m.kind != "rate"}
-        prefix = scorer if own.keys() & {metric.name for metric in metrics} else ""
-        metrics += (replace(metric, name=prefix + name) for name, metric in own.items())
+            kept = [name for name in own if not _NEEDS_RIGHT_ANSWERS.fullmatch(name)]
+            kept.sort(key=lambda name: own[name].column != own["score"].column)
+            own = {name: own[name] for name in kept}
+        names = prefixed_names(scorer, list(own), metrics)
+        metrics += (replace(m, name=name) for name, m in zip(names, own.values(), strict=True))
     return metrics
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.scorer import UNREADABLE, Scorer, SummarisingScorer
+from evalmake.stages.score.details import Details
 from evalmake.stages.score.samples import SampleColumns
 from evalmake.stages.score.spec import Scores
 from evalmake.system.tables import BATCH_ROWS, Row, read_table_rows, write_batches, write_rows
@@ -30,6 +31,7 @@ def score_cell(
 ) -> Scores:
     """Write the samples and each item's metric values, and return the metrics and the counts."""
     columns = SampleColumns(scorer.columns, field_types)
+    details = Details()
     counts: Counter[str] = Counter()
     faults: dict[str, str] = {}  # an example of each scorer's failure
     value_batches: list[pa.Table] = []
@@ -40,6 +42,7 @@ def score_cell(
             for (item, _), scored in zip(batch, scorer.score(batch), strict=True):
                 pending.append({label: item[label] for label in _LABELS} | scored.values)
                 shared = columns.of_item(item)
+                details.add(scored)
                 counts["items"] += 1
                 for sample in scored.samples:
                     _count(sample, counts, faults)
@@ -56,7 +59,8 @@ def score_cell(
     figures = []
     if isinstance(scorer, SummarisingScorer):
         figures = scorer.summarise(summary, samples.parent.name)
-    metrics, notices = list(scorer.metrics), list(scorer.notices)
+    metrics = [*scorer.metrics, *details.write(samples, values, scorer.metrics)]
+    notices = [*scorer.notices, *details.notices]
     return Scores(metrics, dict(counts), notices, columns.field_columns, figures=figures)
 
 

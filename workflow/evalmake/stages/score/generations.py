@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from evalmake.scorers.answers import after_reasoning
 from evalmake.scorers.answers.graded import TWO_READINGS_RULE
-from evalmake.scorers.metric import Metric
+from evalmake.scorers.metric import Metric, prefixed_names
 from evalmake.scorers.scorer import Scored, Scorer
+from evalmake.stages.score.best_of import BestOf
 from evalmake.stages.score.samples import SAMPLES
 from evalmake.store.responses import LOGPROBS
 from evalmake.system.tables import Row
@@ -23,9 +24,11 @@ class GenerationScorer:
     So do the names of its metrics, where an earlier scorer has taken them.
     """
 
-    def __init__(self, scorers: Mapping[str, Scorer], tags: Sequence[str], decoding: Row) -> None:
+    def __init__(
+        self, scorers: Mapping[str, Scorer], tags: Sequence[str], decoding: Row, best_of: BestOf
+    ) -> None:
         """`scorers` are given by title. `tags` enclose reasoning. `decoding` made the responses."""
-        self._tags = tags
+        self._tags, self._best_of = tags, best_of
         self._two_readings = 0
         self._recorded = dict(LOGPROBS) if "logprobs" in decoding else {}
         if "retry_empty" in decoding:
@@ -48,16 +51,18 @@ class GenerationScorer:
     def metrics(self) -> list[Metric]:
         metrics: list[Metric] = []
         for prefix, scorer in self._scorers.items():
-            taken = {metric.name for metric in metrics} & {metric.name for metric in scorer.metrics}
-            for metric in scorer.metrics:
-                name = prefix + metric.name if taken else metric.name
+            names = prefixed_names(prefix, [metric.name for metric in scorer.metrics], metrics)
+            for name, metric in zip(names, scorer.metrics, strict=True):
                 column, per = prefix + metric.column, metric.per and prefix + metric.per
                 metrics.append(replace(metric, name=name, column=column, per=per, scorer=prefix))
+            if metrics and not prefix:
+                metrics += self._best_of.metrics(metrics[0])
         return metrics + [Metric(name, "mean", name, higher_is_better=None) for name in self._means]
 
     @property
     def notices(self) -> list[str]:
         notices = [notice for scorer in self._scorers.values() for notice in scorer.notices]
+        notices += self._best_of.notices
         if count := self._two_readings:
             notices.append(
                 f"{count:,} of the answers had a number with two readings, such as 70.000, which "
@@ -74,10 +79,12 @@ class GenerationScorer:
         verdicts = [scorer.score(batch) for scorer in self._scorers.values()]
         for (_, responses), *scored in zip(batch, *verdicts, strict=True):
             samples, values = [dict(row) for row in responses], {}
+            details = {}
             for name in self._means:
                 values[name] = fmean(row[name] for row in responses)
             for prefix, own in zip(self._scorers, scored, strict=True):
                 values |= {prefix + name: value for name, value in own.values.items()}
+                details |= {prefix + name: rows for name, rows in own.details.items()}
                 for sample, graded in zip(samples, own.samples, strict=True):
                     sample |= {prefix + name: value for name, value in graded.items()}
                     if graded["outcome"] == "unparsed" and sample["finish_reason"] == "length":
@@ -90,7 +97,7 @@ class GenerationScorer:
                 any(sample[f"{prefix}rule"] == TWO_READINGS_RULE for prefix in self._scorers)
                 for sample in samples
             )
-            yield Scored(samples, values)
+            yield Scored(samples, values | self._best_of.values(samples), details)
 
     def close(self) -> None:
         for scorer in self._scorers.values():

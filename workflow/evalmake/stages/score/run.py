@@ -9,6 +9,7 @@ from typing import Any
 from evalmake.scorers.registry import scorer_info
 from evalmake.scorers.scorer import Scorer, Setup
 from evalmake.stages.collect.answering_models import answering_model_notes
+from evalmake.stages.score.best_of import BestOf
 from evalmake.stages.score.cell import score_cell
 from evalmake.stages.score.generations import GenerationScorer
 from evalmake.stages.score.spec import Scores, ScoreSpec, Scoring, Verdicts, summary_file
@@ -59,6 +60,7 @@ def scorer_of(
     for scorer in scoring.scorers:
         info, setup = scorer_info(scorer.name), Setup(scorer.name, scorer.options, n, references)
         setup = replace(setup, reasoning_tags=scoring.reasoning_tags, from_source=from_source or {})
+        setup = replace(setup, title=scorer.title)
         if judged := (verdicts or {}).get(scorer.title):
             setup = replace(
                 setup, verdicts=judged.responses.table, judge_tags=judged.reasoning_tags
@@ -67,4 +69,4 @@ def scorer_of(
             scorers[scorer.title] = resolve_name(info.make)(setup)
         if info.kind != "generate" or info.summary_file:
             return scorers[scorer.title]
-    return GenerationScorer(scorers, scoring.reasoning_tags, decoding)
+    return GenerationScorer(scorers, scoring.reasoning_tags, decoding, BestOf(scoring.rank_by, n))

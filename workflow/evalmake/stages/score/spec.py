@@ -15,6 +15,10 @@ from evalmake.stages.prepare.spec import Prepared
 from evalmake.stages.steps import Graph, Input, Names, Stage
 from evalmake.system.layout import Layout
 
+# How the columns of item values begin that hold further keys of a user's scorer. So do the name
+# of such a key's metric and of its column in the samples, if the plain name is taken.
+RETURNED = "returned."
+
 
 @dataclass(frozen=True, slots=True)
 class ScorerSettings:
@@ -28,6 +32,7 @@ class ScorerSettings:
 class Scoring:
     scorers: list[ScorerSettings]
     reasoning_tags: tuple[str, str]
+    rank_by: list[str] = field(default_factory=list)  # the titles of the scorers for best-of-n
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +84,7 @@ def scoring_of(model: Model, task: Task) -> Scoring:
         options = scorer.options | {k: offered[k] for k in scorer.info.from_task if offered[k]}
         plugin = SCORERS.plugin_hash(scorer.name)
         scorers.append(ScorerSettings(scorer.name, scorer.title, options, plugin))
-    return Scoring(scorers, reasoning_tags(model, task))
+    return Scoring(scorers, reasoning_tags(model, task), task.rank_by)
 
 
 def summary_file(layout: Layout, scoring: Scoring, names: Names) -> Path | None:
