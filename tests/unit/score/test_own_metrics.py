@@ -105,7 +105,11 @@ def test_further_keys_become_columns_and_metrics(here):
     last = {"score": None, "ok": 0, "words": 5, "rare": 6, "why": {"a": 1}, "accuracy": math.nan}
     cell = score([[first, others[0]], [others[1], last]], task)
     assert {name: cell.values[name] for name in ("given", "accuracy", "ok", "words", "rare")} == {
-        "given": 0.25, "accuracy": 0.25, "ok": 0.25, "words": 9, "rare": 4.5
+        "given": 0.25,
+        "accuracy": 0.25,
+        "ok": 0.25,
+        "words": 9,
+        "rare": 4.5,
     }
     assert cell.values["returned.accuracy"] == 0.25 and "why" not in cell.values
     assert [row["why"] for row in cell.samples] == ["good", None, None, '{"a": 1}']

@@ -10,6 +10,7 @@ from evalmake.data.pins import Pins
 from evalmake.system.layout import Layout
 
 if TYPE_CHECKING:
+    from evalmake.pipeline.drivers import Driver
     from evalmake.pipeline.run import Run
 
 
@@ -33,6 +34,22 @@ def open_run(args: Namespace) -> "Run":
 
     config = load_config(config_files(args))
     return Run(config, layout_of(config.experiment), Pins())
+
+
+def run_of(driver: "Driver") -> "Run":
+    """Return the steps of a driver's config, as its files are now. Nothing is fetched."""
+    from evalmake.pipeline.run import Run
+
+    config = load_config(list(map(Path, driver.config_files)), driver.overrides)
+    return Run(config, Layout(Path(driver.results)), Pins(read_only=True))
+
+
+def add_score_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--score",
+        action="store_true",
+        help="score all answers so far, also with a scorer that is slow or runs code",
+    )
 
 
 def results_layout(args: Namespace) -> Layout:

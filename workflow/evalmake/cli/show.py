@@ -1,4 +1,4 @@
-"""`evalmake show MODEL TASK` pages through samples."""
+"""`evalmake show MODEL TASK` pages through samples, or through the answers so far."""
 
 import os
 import shlex
@@ -6,15 +6,20 @@ import shutil
 import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evalmake.cli.settings import add_config_argument, results_layout
+from evalmake.cli.settings import add_config_argument, add_score_argument, results_layout, run_of
 from evalmake.errors import EvalmakeError, suggest
+from evalmake.pipeline.drivers import last_driver
 from evalmake.system.tables import Row, read_table_rows
 from evalmake.system.terminal import printable
+
+if TYPE_CHECKING:
+    from evalmake.pipeline.run import Run
 
 _PROMPT_TAIL = 600  # characters, since a prompt's examples are the same for every item
 _FILTERS: dict[str, tuple[str, Callable[[Row], bool]]] = {
@@ -37,20 +42,68 @@ def arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--limit", type=int, metavar="N", help="show at most this many samples")
     parser.add_argument("--full", action="store_true", help="show whole prompts, not their ends")
+    add_score_argument(parser)
     add_config_argument(parser)
 
 
 def run(args: Namespace) -> None:
-    path = results_layout(args).samples(args.model, args.task)
-    folder = results_layout(args).samples("-", "-").parents[1]
+    usual, driver = results_layout(args), last_driver()
+    path = usual.samples(args.model, args.task)
+    is_other_folder = driver is not None and Path(driver.results) != usual.results
+    if is_other_folder and args.configfile:
+        driver = None
+    is_live = driver is not None and driver.state == "running" and driver.is_alive() is not False
+    # As `status` does, prefer a run that is going on, be it in a folder of its own.
+    if driver and (not path.exists() or (is_other_folder and is_live)):
+        config_run = None
+        with suppress(EvalmakeError, OSError):  # Its config may be gone.
+            config_run = run_of(driver)
+        if config_run and _show_from(config_run, is_other_folder, args):
+            return
+    folder = usual.samples("-", "-").parents[1]
+    _check_cell(
+        [(file.parent.name, file.stem) for file in folder.glob("*/*.parquet")], folder, args
+    )
+    _page(_text(path, args))
+
+
+def _show_from(config_run: "Run", is_other_folder: bool, args: Namespace) -> bool:
+    """Show the cell as a run has it so far. Return False if the run has no such cell."""
+    from evalmake.progress.answers import BIAS, AnswersSoFar
+    from evalmake.stages.score.spec import SCORE
+
+    names, layout = (args.model, args.task), config_run.layout
+    if layout.receipt(SCORE.name, *names) not in config_run.steps:
+        if not is_other_folder:
+            _check_cell([step.names for step in config_run.graph.of_stage(SCORE)], "the run", args)
+        return False
+    heading = f"From the run in {layout.results}/.\n" if is_other_folder else ""
+    if layout.samples(*names).exists():
+        _page(chain([heading], _text(layout.samples(*names), args)))
+        return True
+    answers, cell = AnswersSoFar(config_run, args.score), " on ".join(names)
+    answered = answers.find(names)
+    with answers.scored(answered) if answered else nullcontext() as so_far:
+        if not (answered and so_far):
+            raise EvalmakeError(f"{cell} has no answers yet. `evalmake status` shows its run")
+        counts = f"{answered.is_stored.sum():,} of {len(answered.is_stored):,}"
+        heading += f"PARTIAL: {cell} is not done. {counts} requests are answered.\n"
+        if why := answers.why_unscored(names):
+            heading += f"These are not scored: {why}.\n"
+        elif not so_far.is_whole:
+            heading += f"{BIAS}\n"
+        _page(chain([printable(heading) + "\n"], _text(so_far.samples, args)))
+    return True
+
+
+def _check_cell(cells: Sequence[tuple[str, ...]], place: object, args: Namespace) -> None:
     for kind, name, known in (
-        ("model", args.model, [each.name for each in folder.glob("*")]),
-        ("task", args.task, [each.stem for each in path.parent.glob("*.parquet")]),
+        ("model", args.model, {model for model, _ in cells}),
+        ("task", args.task, {task for model, task in cells if model == args.model}),
     ):
         if name not in known:
             advice = suggest(name, known) if known else "Run snakemake first"
-            raise EvalmakeError(f"{folder} has no {kind} called '{name}'. {advice}")
-    _page(_text(path, args))
+            raise EvalmakeError(f"{place} has no {kind} called '{name}'. {advice}")
 
 
 def _is_wrong(row: Row) -> bool:

@@ -7,14 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from evalmake.cli.settings import add_score_argument, run_of
 from evalmake.cluster.attempts import RUNNING, read_attempts
 from evalmake.cluster.driver_job import Submission
 from evalmake.cluster.queue import QueuedJob, has_slurm, queued_jobs
-from evalmake.config.loading import load_config
-from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError, some
 from evalmake.pipeline.drivers import Driver, last_driver
-from evalmake.pipeline.run import Run
 from evalmake.stages.generate.progress import progress_line
 from evalmake.stages.plan.spec import PLAN, Plan
 from evalmake.stages.receipts import last_result
@@ -27,6 +25,8 @@ _LOG_LINES = 12
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the status as JSON")
+    parser.add_argument("--all", action="store_true", help="list every cell, however many")
+    add_score_argument(parser)
     parser.add_argument("--configfile", nargs="+", help="not needed: the last run is shown")
 
 
@@ -36,19 +36,26 @@ def run(args: Namespace) -> int:
         jobs = queued_jobs() if has_slurm() else {}
     driver = last_driver()
     status = _driver_status(driver, jobs) | _shards_status(driver, jobs)
-    status["outdated"] = bool(status["state"] == "finished" and driver and _is_outdated(driver))
+    status |= {"outdated": False, "cells": [], "cells_problem": ""}
+    if driver:
+        status |= _results_status(driver, status["state"] == "finished", args)
     print(json.dumps(status, indent=2) if args.json else printable(_text(status)))
     return 0
 
 
-def _is_outdated(driver: Driver) -> bool:
-    """Return whether a run of the same config would change the report."""
+def _results_status(driver: Driver, is_finished: bool, args: Namespace) -> dict[str, Any]:
+    """Return the cells, and whether a run of the same config would change a finished report."""
     try:
-        config = load_config(list(map(Path, driver.config_files)), driver.overrides)
-        run = Run(config, Layout(Path(driver.results)), Pins(read_only=True))
-    except (EvalmakeError, OSError):
-        return True
-    return not run.is_current(REPORT)
+        config_run = run_of(driver)
+    except (EvalmakeError, OSError) as error:
+        return {"outdated": is_finished, "cells_problem": str(error)}
+    status: dict[str, Any] = {"outdated": is_finished and not config_run.is_current(REPORT)}
+    if args.json or args.all or not is_finished:
+        from evalmake.progress.cells import Progress
+
+        progress = Progress(config_run, args.score)
+        status["cells"] = progress.as_json() if args.json else progress.as_text(args.all)
+    return status
 
 
 def _driver_status(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[str, Any]:
@@ -130,6 +137,10 @@ def _text(status: dict[str, Any]) -> str:
             for s in status["shards"]
         ]
         lines += ["", text_table(("shard", "models", "job", *counts, ""), rows)]
+    if status["cells"]:
+        lines += ["", status["cells"]]
+    if status["cells_problem"] and status["cells_problem"] not in status["problem"]:
+        lines += ["", f"The cells cannot be listed: {status['cells_problem']}"]
     if status["problem"]:
         lines += ["", status["problem"]]
     if status["state"] != "finished" and status["log"]:

@@ -49,10 +49,10 @@ def diff_text(found: RunDiff, most_flips: int | None) -> str:
 def diff_json(found: RunDiff) -> dict[str, Any]:
     def score(each: ScoreChange) -> dict[str, Any]:
         gap = each.difference
-        figures = {"before": each.before, "after": each.after, "diff": gap.diff}
-        figures |= {"ci_low": gap.low, "ci_high": gap.high, "p": gap.p}  # type: ignore[dict-item]
+        figures: dict[str, float | None] = {"before": each.before, "after": each.after}
+        figures |= {"diff": gap.diff, "ci_low": gap.low, "ci_high": gap.high, "p": gap.p}
         known = {k: v if v is not None and math.isfinite(v) else None for k, v in figures.items()}
-        flips = each.flips and [asdict(flip) for flip in each.flips]
+        flips = None if each.flips is None else [asdict(flip) for flip in each.flips]
         rest = {"p_adjusted": each.p_adjusted, "test": gap.test, "n": each.n, "flips": flips}
         return {"metric": each.metric.name} | known | rest
 
@@ -89,7 +89,8 @@ def _named(cells: Sequence[Cell], every: Sequence[Cell]) -> str:
         names = dict.fromkeys(cell[at] for cell in cells)
         if len(cells) == sum(cell[at] in names for cell in every) > len(names):
             whole.append(list(names))
-    return some(min(whole, key=len, default=[" on ".join(cell) for cell in cells]), 4)
+    shortest = min(whole, key=len) if whole else [" on ".join(cell) for cell in cells]
+    return some(shortest, 4)
 
 
 def _prompt_examples(cells: Sequence[CellDiff]) -> Iterator[str]:

@@ -84,6 +84,7 @@ class ScorerInfo:
 
     needs_target: bool = True
     can_be_combined: bool = True  # with other scorers of the same task
+    is_slow: bool = False  # so `status` and `show` run it on answers so far only with --score
     runs_model_code: bool = False  # so it needs `allow_code_execution` and the sandbox
     judging: Callable[[dict[str, Any]], "Judging"] | None = None  # if it asks a judge
     # The source of tasks whose references it reads, and whose leaderboard takes its answers.

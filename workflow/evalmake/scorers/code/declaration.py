@@ -18,5 +18,6 @@ SCORER = ScorerInfo(
     check_task=_check_task,
     templates={"program": ("completion", "target")},
     needs_target=False,
+    is_slow=True,
     runs_model_code=True,
 )

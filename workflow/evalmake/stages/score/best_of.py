@@ -35,7 +35,7 @@ class BestOf:
 
     def values(self, samples: Sequence[Row]) -> dict[str, float]:
         """Return one item's values. A sample that the ranker could not score is ranked last."""
-        values = {}
+        values: dict[str, float] = {}
         for prefix, name in self._names.items():
             scores = [sample["score"] for sample in samples]
             ranks = [

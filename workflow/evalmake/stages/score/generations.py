@@ -79,7 +79,7 @@ class GenerationScorer:
         verdicts = [scorer.score(batch) for scorer in self._scorers.values()]
         for (_, responses), *scored in zip(batch, *verdicts, strict=True):
             samples, values = [dict(row) for row in responses], {}
-            details = {}
+            details: dict[str, list[Row]] = {}
             for name in self._means:
                 values[name] = fmean(row[name] for row in responses)
             for prefix, own in zip(self._scorers, scored, strict=True):

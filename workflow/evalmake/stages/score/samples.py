@@ -58,8 +58,8 @@ class SampleColumns:
             kind = _TYPES.get(tuple(name for name in names if name != "NoneType"))
             columns[column] = kind or pa.large_string()
             self._fields[field] = column, kind
-        names = {field: column for field, (column, _) in self._fields.items()}
-        self.schema = pa.schema(columns, {_FIELDS: json.dumps(names)})
+        places = {field: column for field, (column, _) in self._fields.items()}
+        self.schema = pa.schema(columns, {_FIELDS: json.dumps(places)})
 
     @property
     def field_columns(self) -> list[str]:
