@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from evalmake.system.tables import Row
 
@@ -30,7 +28,6 @@ SAMPLES = {
     "key": pa.string(),
     "answered_by": pa.string(),
 }
-_FIELDS = b"evalmake.fields"  # a key of the file's metadata
 _TYPES = {
     ("bool",): pa.bool_(),
     ("int",): pa.int64(),
@@ -58,12 +55,12 @@ class SampleColumns:
             kind = _TYPES.get(tuple(name for name in names if name != "NoneType"))
             columns[column] = kind or pa.large_string()
             self._fields[field] = column, kind
-        places = {field: column for field, (column, _) in self._fields.items()}
-        self.schema = pa.schema(columns, {_FIELDS: json.dumps(places)})
+        self.schema = pa.schema(columns)
 
     @property
-    def field_columns(self) -> list[str]:
-        return [column for column, _ in self._fields.values()]
+    def field_columns(self) -> dict[str, str]:
+        """Return the column that holds each field of the data's rows."""
+        return {field: column for field, (column, _) in self._fields.items()}
 
     def of_item(self, item: Row) -> Row:
         """The values that all samples of an item share."""
@@ -75,11 +72,6 @@ class SampleColumns:
             widened = kind == pa.float64() and value is not None
             row[column] = float(value) if widened else value if kind else _text(value)
         return row
-
-
-def field_columns(samples: Path) -> dict[str, str]:
-    """Return the column that holds each field of the data's rows."""
-    return dict(json.loads(pq.read_schema(samples).metadata[_FIELDS]))
 
 
 def _text(value: Any) -> str | None:

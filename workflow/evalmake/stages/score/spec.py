@@ -56,7 +56,7 @@ class Scores:
     metrics: list[Metric]
     counts: dict[str, int]
     notices: list[str]
-    fields: list[str] = field(default_factory=list)  # the samples' columns that hold the data's row
+    fields: dict[str, str] = field(default_factory=dict)  # each data field's column in the samples
     reasoning_tags: tuple[str, str] = ("<think>", "</think>")
     figures: list[Figure] = field(default_factory=list)  # if its scorer lists them
 

@@ -15,7 +15,6 @@ from evalmake.stages.report.history.item_tables import add_cell, add_items
 from evalmake.stages.report.history.saved_runs import ARCHIVE, add_run
 from evalmake.stages.report.history.snapshot import Archive, CellTables, KeptCell, Snapshot
 from evalmake.stages.report.task_metrics import task_metrics
-from evalmake.stages.score.samples import field_columns
 from evalmake.system.atomic import write_json
 from evalmake.system.digests import digest
 from evalmake.system.file_hashes import mark
@@ -68,8 +67,7 @@ def _take_snapshot(findings: Findings) -> tuple[str, Snapshot]:
             files = digest(cell.model, cell.task, mark(cell.samples), mark(cell.values))
             kept = earlier.get(files)
             if not (kept and all(map(archive.has, (kept.items, kept.prompts, kept.values)))):
-                fields = field_columns(cell.samples)
-                items = items or add_items(archive, cell.samples, cell.values, fields)
+                items = items or add_items(archive, cell.samples, cell.values, cell.scored.fields)
                 kept = add_cell(archive, cell.samples, cell.values, items)
             tables[files], items = kept, kept.items
             cells.append(KeptCell(cell.protocol, metrics, cell.collected.records_digest, kept))

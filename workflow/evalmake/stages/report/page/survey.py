@@ -63,7 +63,8 @@ def survey_task(cells: Sequence[Scored], metrics: Sequence[Metric | None]) -> li
     surveys = []
     for cell, table in zip(cells, values, strict=True):
         schema, ids = pq.read_schema(cell.samples), read_columns(cell.samples, ["id"])["id"]
-        columns = {each.name: each.type for each in schema if each.name not in cell.scored.fields}
+        fields = cell.scored.fields.values()
+        columns = {each.name: each.type for each in schema if each.name not in fields}
         starts = np.array(pc.not_equal(ids[1:], ids[:-1]), np.intp)
         survey = Survey(cell, columns, np.concatenate([[0], np.cumsum(starts)]), [])
         for metric in metrics:
