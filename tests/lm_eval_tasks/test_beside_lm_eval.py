@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from evalmake.cli.settings import run_of
+from evalmake.pipeline.drivers import last_driver
+from evalmake.progress.answers import AnswersSoFar
+from evalmake.stages.report.measuring import measure_values
 from lm_eval_peer import assert_same, load_peer, peer_results
 from project import Project, sums
 
@@ -120,3 +124,30 @@ def test_the_protocol_has_the_shots_and_version_of_the_tasks_own_file(done):
     (row,) = (r for r in done.table("protocol.csv") if (r["model"], r["task"]) == ("raw", "gsm8k"))
     assert (row["shots"], row["task_version"]) == ("5", "3.0 (lm-eval 0.4.13)")
     assert "Question:" in json.loads(row["stop"])
+
+
+def test_diff_gives_the_reports_differences(done):
+    words = "diff", "results", "results", "--model", "raw=chat", "--metric", "all", "--json"
+    found = {
+        (cell["task"], score["metric"]): score
+        for cell in json.loads(done.evalmake(*words).stdout)["changed"]
+        for score in cell["scores"]
+    }
+    reported = [row for row in done.table("comparisons.csv") if float(row["diff"])]
+    assert {"suite", "mixed"} <= {row["task"] for row in reported}
+    for row in reported:
+        score = found[row["task"], row["metric"]]
+        assert (score["diff"], score["n"]) == (pytest.approx(float(row["diff"])), int(row["n"]))
+        assert score["p"] == (pytest.approx(float(row["p"])) if row["p"] else None)
+
+
+def test_a_group_is_scored_when_only_some_of_its_tasks_have_answers(done, monkeypatch):
+    monkeypatch.chdir(done.folder)
+    answers = AnswersSoFar(run_of(last_driver()), runs_slow_scorers=True)
+    answered = answers.find(("raw", "mmlu"))
+    answered.is_stored[4 * 10 + 1 :] = False  # ten questions, and one choice of the next
+    with answers.scored(answered) as so_far:
+        measures = measure_values(so_far.scores.metrics, so_far.values, so_far.scores.figures)
+    rights = [row["score"] for row in done.samples("raw", "mmlu")[:10]]
+    assert measures[None, "acc"].n == 10
+    assert measures[None, "acc"].measure.value == pytest.approx(sum(rights) / 10)

@@ -2,18 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from evalmake.diff.changes import changed_lines, protocol_changes
+from evalmake.diff.open_cell import OpenCell
 from evalmake.diff.pairing import Pairing, pair_items
 from evalmake.errors import some
 from evalmake.scorers.metric import Metric, more_general
-from evalmake.stages.report.history.item_tables import FIRST_PROMPT, LABELS
-from evalmake.stages.report.history.snapshot import Archive, KeptCell
-from evalmake.stages.report.measuring import measure_table
+from evalmake.stages.report.history.item_tables import LABELS
 from evalmake.stats.paired import Difference, compare
 from evalmake.stats.spread import ROUNDING, Values
 
@@ -54,16 +51,6 @@ class CellDiff:
     scores: list[ScoreChange] = field(default_factory=list)
 
 
-class OpenCell:
-    def __init__(self, kept: KeptCell, archive: Archive) -> None:
-        self.kept, self.values = kept, archive.table(kept.tables.values)
-        self.items, prompts = archive.table(kept.tables.items), archive.table(kept.tables.prompts)
-        self.columns: dict[str, list[Any]] = self.items.to_pydict() | prompts.to_pydict()
-        self.first_prompt: str = prompts.schema.metadata[FIRST_PROMPT].decode()
-        names = self.values.column_names
-        self.metrics = {m.name: m for m in kept.metrics if m.formula or m.column in names}
-
-
 def compare_cell(
     before: OpenCell, after: OpenCell, wanted: Sequence[str], ignored: Collection[str]
 ) -> CellDiff:
@@ -89,6 +76,10 @@ def compare_cell(
     if not alike and (before.metrics or after.metrics):
         names = (some(side.metrics) or "none" for side in (before, after))
         found.notes.append("no metric is in both runs: {} before, and {} after".format(*names))
+    if not pairing.before == pairing.after == [*range(max(len(before.items), len(after.items)))]:
+        if whole := [metric.name for metric in alike if metric.kind == "resampled"]:
+            found.notes.append(f"{some(whole)} can be compared only on the very same items")
+        alike = [metric for metric in alike if metric.name not in whole]
     found.scores = list(_score_changes(before, after, pairing, alike, wanted))
     return found
 
@@ -119,40 +110,25 @@ def _items(ids: Sequence[str]) -> str:
 def _score_changes(
     before: OpenCell, after: OpenCell, pairing: Pairing, alike: list[Metric], wanted: Sequence[str]
 ) -> Iterator[ScoreChange]:
+    wanted = wanted or [metric.name for metric in alike[:1]]
     chosen = [m for m in alike if {ALL_METRICS, m.name, f"{m.name}_macro"} & {*wanted}]
-    chosen = chosen if wanted else alike[:1]
+    # The earlier run's columns may have other names.
+    own = [more_general(before.metrics[m.name], m) or m for m in chosen]
     # Both are measured with the later run's subjects and clusters, so that they can be subtracted.
     labels = after.items.select(LABELS).take(pairing.after)
-    old = _labelled(before.values.take(pairing.before), labels)
-    new = _labelled(after.values.take(pairing.after), labels)
     with np.errstate(all="ignore"):
-        own = [before.metrics[m.name] for m in chosen]  # Its columns may have other names.
-        earlier = measure_table(
-            [more_general(*pair) or pair[0] for pair in zip(own, chosen, strict=True)], old
-        )
-        for (subject, name), now in measure_table(chosen, new).items():
-            is_wanted = {ALL_METRICS, name} & {*wanted} if wanted else name == chosen[0].name
-            if subject is None and is_wanted:
-                then = earlier[None, name]
-                scores = _item_scores(then.metric, old), _item_scores(now.metric, new)
-                flips = None if now.metric.formula else _flips(before, after, pairing, *scores)
-                difference = compare(now.measure, then.measure)
+        earlier = before.measure(own, pairing.before, labels)
+        for name, now in after.measure(chosen, pairing.after, labels).items():
+            if {ALL_METRICS, name} & {*wanted} and (then := earlier.get(name)) and then.n == now.n:
+                old = before.item_scores(then.metric, pairing.before)
+                new = after.item_scores(now.metric, pairing.after)
+                flips = (
+                    None if old is None or new is None else _flips(before, after, pairing, old, new)
+                )
                 values = then.measure.value, now.measure.value
-                yield ScoreChange(now.metric, *values, difference, now.n, flips)
-
-
-def _labelled(values: pa.Table, labels: pa.Table) -> pa.Table:
-    numbers = {name: values[name] for name in values.column_names if name != "answer"}
-    return pa.table({name: labels[name] for name in LABELS} | numbers)
-
-
-def _item_scores(metric: Metric, table: pa.Table) -> Values:
-    if metric.formula:
-        return np.empty(0)
-    scores: Values = table[metric.column].to_numpy()
-    if metric.per:
-        scores = scores / table[metric.per].to_numpy()
-    return np.exp(scores) if metric.kind == "exp_ratio" else scores
+                yield ScoreChange(
+                    now.metric, *values, compare(now.measure, then.measure), now.n, flips
+                )
 
 
 def _flips(

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from evalmake.diff.cells import ALL_METRICS, CellDiff, OpenCell, compare_cell
+from evalmake.diff.cells import ALL_METRICS, CellDiff, compare_cell
+from evalmake.diff.open_cell import OpenCell
 from evalmake.diff.sides import Side
 from evalmake.errors import EvalmakeError, some, suggest
 from evalmake.stages.report.history.snapshot import KeptCell

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from evalmake.errors import EvalmakeError
 from evalmake.pipeline.run import Run
 from evalmake.scorers.registry import SCORERS, scorer_info
 from evalmake.stages.collect.spec import COLLECT, FromStore
@@ -94,6 +95,8 @@ class AnswersSoFar:
         The stages collect and score do it, on tables from which the other rows are left out.
         """
         items, requests = _usable_rows(answered, most)
+        if (why := self.why_unscored(answered.names)) and _has_parts(answered):
+            raise EvalmakeError(f"its answers so far cannot be shown unscored: {why}")
         if not items.any():
             yield None
             return
@@ -125,16 +128,22 @@ class AnswersSoFar:
         return spec
 
 
+def _has_parts(answered: Answered) -> bool:
+    """Return whether an item's requests are such as choices or windows, and not samples."""
+    parts = read_columns(answered.source.requests.table, ["part"])["part"]
+    return answered.rendered.kind != "generate" or bool(parts.fill_null(0).to_numpy().any())
+
+
 def _usable_rows(answered: Answered, most: int | None) -> tuple[Mask, Mask]:
     """Return which items and which requests to score. With `most`, the items are evenly spaced.
 
     A sample can be scored without its item's others, but a choice or a window cannot.
     """
-    table = read_columns(answered.source.requests.table, ["id", "part"])
+    table = read_columns(answered.source.requests.table, ["id"])
     # An item's requests stand together, and in the order of the items.
     item_of = table["id"].combine_chunks().dictionary_encode().indices.to_numpy()
     stored, asked = np.bincount(item_of, answered.is_stored), np.bincount(item_of)
-    has_parts = answered.rendered.kind != "generate" or table["part"].to_numpy().any()
+    has_parts = _has_parts(answered)
     usable = np.flatnonzero(stored == asked if has_parts else stored)
     samples = len(usable) if has_parts else stored.sum()
     items = np.zeros(len(asked), np.bool_)

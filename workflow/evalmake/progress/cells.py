@@ -42,7 +42,8 @@ class Progress:
     """The cells of a config. `scores_all` runs every scorer but a judge, on all answers so far."""
 
     def __init__(self, run: Run, scores_all: bool) -> None:
-        arrow_without_pandas()
+        if not scores_all:  # A slow scorer's libraries may need pandas.
+            arrow_without_pandas()
         self._run, self._results = run, run.results()
         self._answers = AnswersSoFar(run, scores_all)
         self._most = None if scores_all else _MOST_SAMPLES
@@ -113,8 +114,9 @@ def _headline(scores: Scores, values: Path, wanted: Sequence[str]) -> Measured |
     """Return the metric that the report's table shows first. No other is measured."""
     names = {*wanted, *(name.removesuffix("_macro") for name in wanted)}
     metrics = [metric for metric in scores.metrics if metric.name in names] or scores.metrics[:1]
+    figures = [each for each in scores.figures if each.subject is None and each.metric in metrics]
     with np.errstate(all="ignore"):
-        measures = measure_values(metrics, values)
+        measures = measure_values(metrics, values, figures)
     return measures[None, shown_metrics([measures], wanted)[0].name] if measures else None
 
 

@@ -18,5 +18,6 @@ SCORER = ScorerInfo(
     check_task=_check_task,
     needs_target=False,
     can_be_combined=False,
+    is_slow=True,
     summary_file="results.json",
 )

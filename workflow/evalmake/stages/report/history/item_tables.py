@@ -18,12 +18,15 @@ from typing import Any
 import pyarrow as pa
 
 from evalmake.errors import EvalmakeError
+from evalmake.scorers.metric import Figure
+from evalmake.stages.receipts import to_json
 from evalmake.stages.report.history.snapshot import Archive, CellTables
 from evalmake.system.tables import Row, read_columns, read_table_rows
 
 LABELS = ["id", "group", "cluster"]
 FIELD = "field:"  # how the name of a column of a field's hashes begins
 FIRST_PROMPT = b"first_prompt"  # a key of the metadata of the prompts
+FIGURES = b"figures"  # and of the values, if their scorer lists its figures
 _QUESTION_LENGTH, _ANSWER_LENGTH, _PROMPT_LENGTH = 70, 24, 50_000  # in characters
 
 
@@ -43,7 +46,9 @@ def add_items(archive: Archive, samples: Path, values: Path, fields: Mapping[str
     return archive.add_table(pa.table(columns | texts | hashes))
 
 
-def add_cell(archive: Archive, samples: Path, values: Path, items: str) -> CellTables:
+def add_cell(
+    archive: Archive, samples: Path, values: Path, items: str, figures: Sequence[Figure] = ()
+) -> CellTables:
     """Save a cell's prompts and values. `items` is what `add_items` returned for its task."""
     table = read_columns(values).combine_chunks()
     hashes, answers, example = [], [], None
@@ -53,8 +58,10 @@ def add_cell(archive: Archive, samples: Path, values: Path, items: str) -> CellT
         hashes.append(_hash(asked))
         answers.append(_answer(own[0]) if len(own) == 1 else "")
     prompts = pa.table({"prompt": hashes}, metadata={FIRST_PROMPT: example or ""})
-    scores = table.drop_columns(LABELS).to_pydict() | {"answer": answers}
-    return CellTables(items, archive.add_table(prompts), archive.add_table(pa.table(scores)))
+    scores = table.drop_columns(LABELS).append_column("answer", pa.array(answers, pa.string()))
+    if overall := [to_json(figure) for figure in figures if figure.subject is None]:
+        scores = scores.replace_schema_metadata({FIGURES: json.dumps(overall)})
+    return CellTables(items, archive.add_table(prompts), archive.add_table(scores))
 
 
 def _by_item(samples: Path, values: pa.Table, columns: Sequence[str]) -> Iterator[list[Row]]:

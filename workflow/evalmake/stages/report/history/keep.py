@@ -68,7 +68,7 @@ def _take_snapshot(findings: Findings) -> tuple[str, Snapshot]:
             kept = earlier.get(files)
             if not (kept and all(map(archive.has, (kept.items, kept.prompts, kept.values)))):
                 items = items or add_items(archive, cell.samples, cell.values, cell.scored.fields)
-                kept = add_cell(archive, cell.samples, cell.values, items)
+                kept = add_cell(archive, cell.samples, cell.values, items, cell.scored.figures)
             tables[files], items = kept, kept.items
             cells.append(KeptCell(cell.protocol, metrics, cell.collected.records_digest, kept))
     summary = ReportFiles(results).summary.read_text(encoding="utf-8")
