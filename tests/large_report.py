@@ -136,6 +136,7 @@ SHOWN = {"two_scorers": ["regex:accuracy"], "mmlu": ["accuracy_norm"]}
 
 def large_findings(folder):
     """Score every cell under `folder`, and return the report's findings."""
+    folder.mkdir(parents=True, exist_ok=True)
     layout, found = Layout(folder / "results"), Evidence()
     for name, task in TASKS.items():
         data, items = folder / f"{name}.jsonl", folder / f"{name}.parquet"
