@@ -12,6 +12,7 @@ from itertools import product
 from pathlib import Path
 
 from evalmake.config.tasks import ItemSettings
+from evalmake.scorers.registry import scorer_info
 from evalmake.stages.collect.spec import Collected
 from evalmake.stages.render.spec import Rendered
 from evalmake.stages.report.cells import Evidence, Scored
@@ -134,12 +135,12 @@ TASKS = {
 SHOWN = {"two_scorers": ["regex:accuracy"], "mmlu": ["accuracy_norm"]}
 
 
-def large_findings(folder):
+def large_findings(folder, tasks=TASKS, models=MODELS, **report):
     """Score every cell under `folder`, and return the report's findings."""
-    folder.mkdir(parents=True, exist_ok=True)
     layout, found = Layout(folder / "results"), Evidence()
-    for name, task in TASKS.items():
-        data, items = folder / f"{name}.jsonl", folder / f"{name}.parquet"
+    for name, task in tasks.items():
+        data, items = folder / f"{name}.jsonl", layout.table("prepare", name)
+        items.parent.mkdir(parents=True, exist_ok=True)
         rows = (
             {"id": f"q{n}", "answer": n, "topic": f"high_school_subject_{n % 4}"} | task.fields
             for n in range(task.items)
@@ -149,14 +150,16 @@ def large_findings(folder):
         prepared = prepare(
             ItemSettings(**settings | task.settings), {"data": data}, 0, False, items, str
         )
-        found.scored += (_cell(layout, model, name, items, prepared.types) for model in MODELS)
-    outline = outline_for(dict.fromkeys(MODELS), TASKS, metrics=SHOWN)
+        found.scored += (
+            _cell(layout, model, name, task, items, prepared.types) for model in models
+        )
+    outline = outline_for(dict.fromkeys(models), tasks, **report or {"metrics": SHOWN})
     return analyse(layout, outline, found)
 
 
-def _cell(layout, model, name, items, types):
-    task, responses = TASKS[name], items.with_name("responses.parquet")
-    kind = "likelihood" if "likelihood" in task.scorers else "generate"
+def _cell(layout, model, name, task, items, types):
+    responses = items.with_name("responses.parquet")
+    kind = scorer_info(next(iter(task.scorers))).kind
     examples = EXAMPLES * 2 if name == "gsm8k" else ""
     rows = [
         {"id": f"q{item}", "sample": sample, "prompt": f"{examples}Q: What is {item} plus 0?\nA:"}
@@ -171,11 +174,8 @@ def _cell(layout, model, name, items, types):
     scorer = scorer_of(Scoring(scorers, ("<think>", "</think>")), n, {}, None, verdicts)
     samples, values = layout.samples(model, name), layout.table("score", model, name)
     scores = score_cell(scorer, items, types, responses, samples, values)
-    mode, decoding = (
-        "completion" if (model, name) == (BASE, "gsm8k") else "chat",
-        {"max_tokens": 512},
-    )
-    parts = {"weights": model, "dtype": "bfloat16"}
+    mode = "completion" if (model, name) == (BASE, "gsm8k") else "chat"
+    parts, decoding = {"weights": model, "dtype": "bfloat16"}, {"max_tokens": 512}
     rendered = Rendered(len(rows), "", model, parts, n, 0, "", kind, 4096, mode, decoding, False)
     collected = Collected(n, "", rendered, [{"engine": "vllm 0.35.0", "device": "cpu"}])
     stated = TaskProtocol(16 if examples else 0, [{"name": title} for title in task.scorers])

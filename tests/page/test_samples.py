@@ -7,7 +7,18 @@ import pytest
 from playwright.sync_api import expect
 
 from evalmake.stages.report.findings import analyse
-from large_report import ARABIC, BASE, BEST, HOSTILE, LONG_CODE, OTHER, is_right, write_page
+from large_report import (
+    ARABIC,
+    BASE,
+    BEST,
+    HOSTILE,
+    LONG_CODE,
+    OTHER,
+    Task,
+    is_right,
+    large_findings,
+    write_page,
+)
 from reported_run import scored_run
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("page")]
@@ -163,6 +174,14 @@ def test_a_text_that_cannot_fit_says_so_in_its_gap_and_under_a_search(tab, width
     expect(tab.locator("#left-out")).to_contain_text("left out, and not searched, in 1 sample.")
 
 
+def test_both_settings_are_named_if_both_leave_something_out(tab, tmp_path):
+    run = scored_run(tmp_path, {("m", "t"): [["1" + " " * 2_000_000]] * 2}, max_samples=1)
+    Browser(tab, write_page(analyse(*run), "report.html", max_page_mb=1)).go("t")
+    expect(tab.locator("#left-out")).to_contain_text(
+        "Raise report.max_page_mb, now 1, and report.max_samples, now 1, or run"
+    )
+
+
 def test_a_row_of_seeds_links_to_the_samples_of_all_its_seeds(tab, seeds):
     browser = Browser(tab, seeds)
     browser.go("t")
@@ -172,3 +191,28 @@ def test_a_row_of_seeds_links_to_the_samples_of_all_its_seeds(tab, seeds):
     expect(browser.found).to_contain_text(
         "3 of 3 items: the left is better on 2, and the right on 1"
     )
+
+
+def test_models_are_compared_on_tasks_that_have_no_right_answer(tab, tmp_path):
+    def sentence(model, item, sample):
+        return {"response": "a cat sat on the " + ("rug" if model == BASE and item < 2 else "mat")}
+
+    def surprise(model, item, sample):
+        return {"logprob": -12.0 if model == BASE and item < 2 else -6.0}
+
+    target = {"target": "a cat sat on the mat"}
+    answers = {"bleu": sentence, "chrf": sentence, "perplexity": surprise, "none": sentence}
+    tasks = {name: Task(5, own, {name: {}}, settings=target) for name, own in answers.items()}
+    tasks |= {"first": Task(5), "second": Task(5)}
+    made = large_findings(tmp_path, tasks, [BASE, BEST], averages={"mean": ["first", "second"]})
+    browser = Browser(tab, write_page(made, "report.html"))
+    for name in answers:
+        browser.go(name, other=BEST)
+        leads = "" if name == "none" else ": the left is better on 0, and the right on 2"
+        expect(browser.found).to_have_text(
+            f"2 items. In all, they disagree on 2 of 5 items{leads}."
+        )
+        expect(browser.cards.locator("header a")).to_have_text(["q0", "q1"])
+    # An average has no samples of its own to link to.
+    expect(tab.locator("#results thead th").last).to_contain_text("mean")
+    expect(tab.locator("#results td:last-child .score:not([href])")).to_have_count(2)

@@ -37,8 +37,8 @@ class Packed:
 
 def pack_task(findings: Findings, cells: Sequence[Scored], room: int, most: int) -> Packed:
     """Pack up to `most` samples in `room` bytes. Whole texts come before many items."""
-    packer = _Packer(findings, cells)
     total = sum(cell.counts["samples"] for cell in cells)
+    packer = _Packer(findings, cells, lacks_samples=most < total)
     # Text that cannot fit is not read. How much of it repeats shows only once it is packed.
     likely = 2 * room // (1 + sum(map(_response_bytes, cells)) // total)
     reading = max(likely, _FEWEST_ITEMS * len(cells))
@@ -50,14 +50,14 @@ def pack_task(findings: Findings, cells: Sequence[Scored], room: int, most: int)
 
 
 class _Packer:
-    def __init__(self, findings: Findings, cells: Sequence[Scored]) -> None:
+    def __init__(self, findings: Findings, cells: Sequence[Scored], lacks_samples: bool) -> None:
         metrics = browsed_metrics(findings, cells[0].task)
         self._cells, self._surveys = cells, survey_task(cells, metrics)
         sides = task_sides(findings.outline, self._surveys)
         self._values = side_values(sides, self._surveys)
         self._details = cards.detail_columns(self._surveys)
         self._totals = task_totals(findings.outline, self._surveys, metrics, sides, self._values)
-        self._totals["details"] = self._details
+        self._totals |= {"details": self._details, "lacksSamples": lacks_samples}
         self._ranked = ranked_items(self._surveys)
 
     def pack(self, room: int, most: int) -> Packed:

@@ -27,14 +27,15 @@ function marked(text, pattern) {
 
 function gapNote(view, characters) {
   return element("span", "gap", `This page leaves out ${counted(characters, "character")} here. `,
-    settingAdvice(view.task), ".");
+    settingAdvice({ lacksBytes: true }), ".");
 }
 
-// Say which setting kept samples or text of this task off the page.
-function settingAdvice(task) {
+// Say which settings kept samples or text off the page.
+function settingAdvice({ lacksBytes, lacksSamples }) {
   const { maxPageMb, maxSamples } = byId("filters").dataset;
-  const [name, value] = task.lacksBytes ? ["max_page_mb", maxPageMb] : ["max_samples", maxSamples];
-  return ["Raise ", code(`report.${name}`), `, now ${count(Number(value))}`];
+  const settings = [lacksBytes && ["max_page_mb", maxPageMb], lacksSamples && ["max_samples", maxSamples]];
+  return settings.filter(Boolean).map(([name, value], at) => (
+    [at ? ", and " : "Raise ", code(`report.${name}`), `, now ${count(Number(value))}`]));
 }
 
 function block(view, className, places, scope) {
