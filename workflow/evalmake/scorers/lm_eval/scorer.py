@@ -68,7 +68,7 @@ class LmEvalScorer:
                     try:
                         by_filter = next(judged)
                     except SandboxFailure as error:
-                        by_filter = next(judge(task, [_with_text(documents[at], "")]))
+                        by_filter = _unanswered(task, documents[at])
                         failure, judged = str(error), judge(task, documents[at + 1 :])
                     samples = self._samples(task, item, rows, documents[at], by_filter, failure)
                     yield Scored(samples, self._keep(name, by_filter))
@@ -169,13 +169,25 @@ def _with_text(document: Answered, text: str) -> Answered:
     return doc, [(kind, [text] * len(said) if kind == _GENERATE else said) for kind, said in asked]
 
 
+def _unanswered(task: Any, document: Answered) -> dict[str, Judged]:
+    """Return what an empty answer gets. If that cannot be scored either, each mean gets 0."""
+    try:
+        return next(judge(task, [_with_text(document, "")]))
+    except SandboxFailure:
+        metrics, better = task.aggregation(), task.higher_is_better()
+        if not all(compat.is_mean(f) and better.get(m) is not False for m, f in metrics.items()):
+            raise
+        nothing = Judged([""] * len(document[1]), dict.fromkeys(metrics, 0.0))
+        return dict.fromkeys(compat.filter_names(task), nothing)
+
+
 def _alone(task: Any, document: Answered, text: str, first: str) -> tuple[Judged, str | None]:
     """Return what one of several samples scores by itself, and why its scoring failed if it did."""
     with compat.first_filter_only(task):
         try:
             return next(judge(task, [_with_text(document, text)]))[first], None
         except SandboxFailure as error:
-            return next(judge(task, [_with_text(document, "")]))[first], str(error)
+            return _unanswered(task, document)[first], str(error)
 
 
 def _verdict(task: Any, filter_name: str, judged: Judged) -> Row:
@@ -185,6 +197,6 @@ def _verdict(task: Any, filter_name: str, judged: Judged) -> Row:
     if not (name := next(iter(means or numbers), None)):
         return {"score": None, "outcome": "graded", "rule": filter_name}
     outcome = "graded"
-    if means and task.higher_is_better().get(name, True):
+    if means and task.higher_is_better().get(name) is not False:
         outcome = {0.0: "wrong", 1.0: "correct"}.get(numbers[name], outcome)
     return {"score": numbers[name], "outcome": outcome, "rule": metric_name(name, filter_name)}

@@ -70,7 +70,7 @@ class _Summary:
             own = [metric_of(title, self._aggregation(t, key), self._values[t][key]) for t in tasks]
             kinds = {each.kind for each in own}
             kinds = {"mean"} if kinds == {"mean", "rate"} else kinds
-            direction = self._found.tasks[tasks[0]].higher_is_better().get(key[0], True)
+            direction = self._found.tasks[tasks[0]].higher_is_better().get(key[0]) is not False
             kind = kinds.pop() if len(kinds) == 1 else "resampled"
             metric = replace(own[0], kind=kind, higher_is_better=direction)
             figure = Figure(metric, name, {} if self._found.is_one_task else weights)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from evalmake.config.sampling import Sampling
+from evalmake.errors import EvalmakeError
 from evalmake.stages.render.chat_format import Tags
 from evalmake.stages.render.drafts import Draft
 from evalmake.stages.render.prompts import Prompt
@@ -33,6 +34,12 @@ class StatedDrafts:
     def _draft(self, stated: Stated) -> Draft:
         prompt = Prompt(stated.text, stated.tokens, stated.is_cut)
         if not (sampling := stated.sampling):
+            if stated.text.rstrip().endswith(self._tags[0]):
+                raise EvalmakeError(
+                    f"the prompt ends with {self._tags[0]}, so its choices would be scored inside "
+                    "open reasoning. Turn that off in `chat_template_args`, or set "
+                    "`mode: completion`"
+                )
             return Draft(prompt, stated.tokens, Decoding(start=stated.start), stated.part)
         if (key := sampling.model_dump_json()) not in self._decodings:
             resolved = self._resolve(sampling)

@@ -41,13 +41,18 @@ def judge(task: Any, documents: Sequence[Answered]) -> Iterator[dict[str, Judged
         yield {key: Judged(said, task.process_results(doc, said)) for key, said in filtered.items()}
 
 
-def try_scoring(task: Any) -> None:
-    """Score made-up answers, so that what is not installed shows before anything is generated."""
+def check_metrics(task: Any) -> None:
+    """Raise if the task names a metric that was not found."""
     if missing := compat.missing_metrics(task):
         raise EvalmakeError(
             f"{task.task_name} needs the metric '{missing[0]}', which lm-eval does not have and "
             "the `evaluate` library could not download"
         )
+
+
+def try_scoring(task: Any) -> None:
+    """Score made-up answers, so that what is not installed shows before anything is generated."""
+    check_metrics(task)
     # A task's own code may need more for some documents than for others.
     count = _TRIED_DOCUMENTS if task.get_config("process_results") else 1
     deadline = time.process_time() + _TRYING_S
