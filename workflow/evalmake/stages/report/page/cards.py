@@ -82,7 +82,8 @@ def read_samples(survey: Survey, rows: Codes, details: Sequence[str]) -> dict[in
     prompts: dict[str, str] = {}  # so that an item's samples share one copy
     for number, row in zip(rows.tolist(), _take(survey, rows, columns), strict=True):
         row["prompt"] = prompts.setdefault(row["prompt"], row["prompt"])
-        row["prompt_truncated"] = row["prompt_truncated"] or None
+        for name in ("prompt_truncated", "output_tokens"):  # False and 0 are not worth a mention.
+            row[name] = row[name] or None
         found.setdefault(int(survey.items[number]), []).append(row | {"row": number})
     return found
 
