@@ -69,7 +69,7 @@ def best_of_k(findings: Findings) -> Iterator[Chart]:
         if k := re.fullmatch(r"((?:.+:)?best@)([0-9]+)", metric):
             name = f"{k[1]}K"
             curves.setdefault((task, name), {}).setdefault(row, []).extend(
-                _points(score, int(k[2]))
+                score_points(score, int(k[2]))
             )
             units[task, name] = with_unit(replace(score.metric, name=name))
     for (task, name), by_row in curves.items():
@@ -77,7 +77,7 @@ def best_of_k(findings: Findings) -> Iterator[Chart]:
         if series := [Series(outline.row_label(row), own) for row, own in found.items() if own[1:]]:
             file = "-".join([task, *name.split(":")[:-1]])
             yield Chart(
-                "best_of_k", file, outline.label(task), units[task, name], series, "K", True
+                "best_of_k", file, outline.task_label(task), units[task, name], series, "K", True
             )
 
 
