@@ -62,7 +62,7 @@ def test_a_change_of_ranking_is_said_and_the_main_table_has_only_the_reference(a
         assert "Both leads are significant" in run.text(name)
     # The two variants that are named differ in their prompt alone.
     assert re.search(r"'\w+, (fewshot.n=.)', and behind with 'terse, \1'", run.text("report.txt"))
-    assert "| GSM8K (terse, fewshot.n=0) | all |" in run.text("tables/protocol.md")
+    assert "| GSM8K (terse, fewshot.n=0) | number |" in run.text("tables/protocol.md")
     assert run.text("tables/results.md").startswith("| Model | GSM8K: accuracy (%)<sup>a</sup> |\n")
     assert len(run.table("summary.csv")) == 12
     assert [row["family"] for row in run.table("comparisons.csv")] == ["main"] + ["other"] * 5

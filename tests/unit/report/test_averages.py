@@ -76,6 +76,13 @@ def test_a_model_that_lacks_a_cell_has_no_average(tmp_path):
     assert "left out for absent, failed" in run.text("report.txt")
 
 
+def test_the_footnote_names_each_tasks_metric_where_they_differ(tmp_path):
+    run, _ = experiment(tmp_path, {"x": range(20), "y": range(100, 120)})
+    run.config["tasks"]["y"]["scorer"] = ["number", "rouge"]
+    run.report(metrics={"y": ["rougeL", "accuracy"]})
+    assert "The mean of x (accuracy), y (rougeL), which" in run.text("tables/results.md")
+
+
 def test_unlike_scales_are_refused_before_the_run_or_else_when_they_show(tmp_path):
     run, _ = experiment(tmp_path, {"x": range(20), "y": range(100, 120)})
     run.config["tasks"]["y"]["scorer"] = "bleu"

@@ -78,6 +78,7 @@ def test_every_table_fits(tables, tmp_path, document):
     assert re.findall(r"Overfull.*|.*Float too large.*", compiled.stdout) == []
     text = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, text=True)
     assert all(f"lr{n:02}e" in text for n in range(20)) and "step-599" in text
+    assert '["' in text and "[”" not in text  # Stop strings keep their straight quotes.
 
 
 def test_labels_differ_between_experiments_and_no_score_is_lost(tables):

@@ -10,6 +10,7 @@ import paper_examples
 from evalmake.errors import ConfigError
 from evalmake.stages.report.charts import steps
 from evalmake.stages.report.names import table_rows, training_step
+from evalmake.stages.report.paper.protocols import model_names
 from in_process import Answered
 
 pytestmark = pytest.mark.slow
@@ -89,6 +90,12 @@ def test_the_grids_average_is_tested_over_items_and_seeds_against_the_group(grid
     expected = [diff, *stats.t.interval(0.95, freedom, diff, variance**0.5)]
     assert [float(found[k]) for k in ("diff", "ci_low", "ci_high")] == pytest.approx(expected)
     assert float(found["p"]) == pytest.approx(2 * stats.t.sf(diff / variance**0.5, freedom))
+
+
+def test_a_protocol_names_models_as_the_table_does_unless_only_some_are_meant(grid):
+    outline = grid[2].outline
+    everyone = list(outline.models)
+    assert model_names(outline, everyone[:5], everyone) == ["lr1e-5", everyone[4]]
 
 
 def test_curves_keep_every_step_and_the_validation_task(grid):

@@ -13,6 +13,7 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "↓": r"$\downarrow$"}
     | {"±": r"$\pm$", "−": "$-$"}
+    | {'"': r"\texttt{\char34}"}  # A bare one is a closing quote, or with babel an accent.
 )
 # Computer Modern at 9 points, in ems and rounded up. Times is narrower.
 _EMS = {
@@ -22,8 +23,8 @@ _EMS = {
         0.35: "fj- ",
         0.42: "I()rst",
         0.47: "cez",
-        0.52: '"$*/0123456789\\^ago{}~?↓',
-        0.58: "JkqvxySbdhnpu",
+        0.52: "$*/0123456789\\^ago{}~?↓",
+        0.58: 'JkqvxySbdhnpu"',
         0.71: "ZLFEP",
         0.81: "BCTwRAHNUVXYD&+=@KOQG<>_±−",
         0.87: "#%m",

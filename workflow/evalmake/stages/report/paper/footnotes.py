@@ -70,8 +70,7 @@ def column_notes(findings: Findings, name: str) -> Iterator[str]:
     outline = findings.outline
     tasks = outline.averages.get(name, [name])
     if name in outline.averages:
-        labels = map(outline.column_label, tasks)
-        yield f"The mean of {some(labels, 20)}, which count equally."
+        yield f"The mean of {some(_averaged(findings, tasks), 20)}, which count equally."
     for varied, variants in outline.ablations.items():
         if name in variants and outline.column_label(name) == outline.label(varied):
             yield f"The reference variant: {outline.variant_label(name)}."
@@ -79,6 +78,14 @@ def column_notes(findings: Findings, name: str) -> Iterator[str]:
         yield from (
             _overlap_note(outline, each) for each in findings.overlaps if each.task in tasks
         )
+
+
+def _averaged(findings: Findings, tasks: Sequence[str]) -> list[str]:
+    """Return the labels of an average's tasks, with their metrics unless all have the same one."""
+    shown = [(task, metric.name) for task, metric in findings.headlines if task in tasks]
+    firsts = dict(reversed(shown)) if len({name for _, name in shown}) > 1 else {}
+    labels = {task: findings.outline.column_label(task) for task in tasks}
+    return [f"{label} ({firsts[t]})" if t in firsts else label for t, label in labels.items()]
 
 
 def _overlap_note(outline: Outline, overlap: Overlap) -> str:

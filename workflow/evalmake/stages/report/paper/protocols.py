@@ -41,13 +41,19 @@ def protocol_table(findings: Findings) -> Table:
         caption += " A dash is unknown, or does not apply."
     if shared:
         caption += f" In every row, {'; '.join(shared)}."
-    return Table(["Task", "Models", *(HEADINGS[key] for key in keys)], rows, 2, caption)
+    headings = [HEADINGS[key] for key in keys]
+    if {models for _, models, *_ in rows} == {"all"}:
+        rows = [[task, *way] for task, _, *way in rows]
+        return Table(["Task", *headings], rows, 1, f"{caption} All models were run alike.")
+    return Table(["Task", "Models", *headings], rows, 2, caption)
 
 
 def model_names(outline: Outline, models: Sequence[str], among: Sequence[str]) -> list[str]:
-    """Return some models' labels. A sweep goes by its own, unless only part of it is meant."""
-    split = {model.partition("@")[0] for model in {*among} - {*models}}
-    names = (m if m.partition("@")[0] in split else m.partition("@")[0] for m in models)
+    """Return some models' labels. A group or a sweep goes by its own, if all of it is meant."""
+    rows = {model: row for row, own in reversed(outline.every_row.items()) for model in own}
+    families = {m: [name.partition("@")[0] for name in (rows.get(m, m), m)] for m in among}
+    split = {family for model in {*among} - {*models} for family in families[model]}
+    names = (next((f for f in families[model] if f not in split), model) for model in models)
     return [outline.label(name) for name in dict.fromkeys(names)]
 
 
