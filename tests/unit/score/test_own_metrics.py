@@ -19,6 +19,7 @@ from evalmake.stages.report.measuring import measure_values
 from evalmake.stages.report.task_metrics import task_metrics
 from evalmake.stages.score.cell import score_cell
 from evalmake.stages.score.run import scorer_of
+from evalmake.stages.score.samples import returned_columns
 from evalmake.stages.score.spec import scoring_of
 from evalmake.store.responses import RESPONSES
 from evalmake.system.tables import read_table_rows, write_rows
@@ -116,6 +117,7 @@ def test_further_keys_become_columns_and_metrics(here):
     assert [(row["answer"], row["returned.answer"]) for row in cell.samples[:2]] == [
         *(("4", "4"), ("4", None))
     ]
+    assert returned_columns(Path("samples.parquet"))[:3] == ["ok", "words", "why"]  # for `show`
     assert any("`rare` is over only the 2 of 4 samples" in text for text in cell.scored.notices)
     assert _scores_digest(Path("values.parquet")) == plain  # so that earlier locks reproduce
 

@@ -88,6 +88,8 @@ def test_steps_come_from_names_and_unknown_values_are_not_sent(here):
         "s@a": {"t/m": {5: 2}, "t/m.ci_low": {5: 1}, "t/m.ci_high": {5: 3}},
         "s@a-step-05": {"t/m": {5: 4}},
     }
+    chosen = write_summary(here, "s@selected,t,m,1,,", "s@last,t,m,1,,", "real@last,t,m,1,,")
+    assert list(summary_points(chosen, ["real@last"])) == ["real@last"]
 
 
 @pytest.mark.slow

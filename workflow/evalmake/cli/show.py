@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from evalmake.cli.settings import add_config_argument, add_score_argument, results_layout, run_of
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.pipeline.drivers import last_driver
+from evalmake.stages.score.samples import returned_columns
 from evalmake.system.tables import Row, read_table_rows
 from evalmake.system.terminal import printable
 
@@ -112,6 +113,7 @@ def _is_wrong(row: Row) -> bool:
 
 def _text(path: Path, args: Namespace) -> Iterator[str]:
     tests = [test for name, (_, test) in _FILTERS.items() if getattr(args, name)]
+    returned = returned_columns(path)
     sought, count = (args.search or "").casefold(), 0
     chosen = (
         row
@@ -122,17 +124,17 @@ def _text(path: Path, args: Namespace) -> Iterator[str]:
     )
     for row in islice(chosen, args.limit and max(args.limit, 0)):
         count += 1
-        yield printable(_sample(row, args.full))
+        yield printable(_sample(row, args.full, returned))
     yield f"{count:,} sample(s)\n"
 
 
-def _sample(row: Row, full: bool) -> str:
+def _sample(row: Row, full: bool, returned: Sequence[str]) -> str:
     prompt = row["prompt"] or ""
     if not full and len(prompt) > _PROMPT_TAIL:
         prompt = "…" + prompt[-_PROMPT_TAIL:]
     parts = {"prompt": prompt, "choices": row["choices"] and "\n".join(row["choices"])}
     keys = "response", "finish_reason", "extracted", "rule", "target", "score", "error", "judgement"
-    parts |= {key: row.get(key) for key in (*keys, "metrics", "answered_by")}
+    parts |= {key: row.get(key) for key in (*keys, *returned, "metrics", "answered_by")}
     lines = [f"== {row['id']}, sample {row['sample']}: {row['outcome'] or 'not scored'} =="]
     for name, value in parts.items():
         if value is not None:

@@ -70,7 +70,7 @@ def compare_cell(
     if not found.changes and (responses := {before.kept.responses, after.kept.responses} - {""}):
         if len(responses) > 1:
             found.changes.append("the responses differ, though the protocol does not")
-        elif before.kept.tables.values != after.kept.tables.values:
+        elif _are_scored_differently(before, after, pairing):
             found.changes.append("the same responses are scored differently")
     alike = list(_shared_metrics(before, after))
     if not alike and (before.metrics or after.metrics):
@@ -82,6 +82,12 @@ def compare_cell(
         alike = [metric for metric in alike if metric.name not in whole]
     found.scores = list(_score_changes(before, after, pairing, alike, wanted))
     return found
+
+
+def _are_scored_differently(before: OpenCell, after: OpenCell, pairing: Pairing) -> bool:
+    both = [name for name in after.values.column_names if name in before.values.column_names]
+    old, new = before.values.take(pairing.before), after.values.take(pairing.after)
+    return not old.select(both).equals(new.select(both))
 
 
 def _shared_metrics(before: OpenCell, after: OpenCell) -> Iterator[Metric]:

@@ -22,7 +22,7 @@ from evalmake.system.imports import arrow_without_pandas
 from evalmake.system.terminal import text_table
 
 # In the order in which cells are kept in a table that cannot hold all.
-_STATES = ("partial", "failed", "done", "answered", "waiting")
+_STATES = ("partial", "failed", "done", "answered", "waiting", "unavailable")
 _MOST_CELLS, _MOST_SAMPLES = 30, 1000
 
 
@@ -74,7 +74,9 @@ class Progress:
         model, task = step.names
         cell = CellProgress(model, task, "waiting")
         try:
-            if step.receipt in self._run.current:
+            if (current := self._run.current.get(step.receipt)) and current.is_unavailable:
+                return CellProgress(model, task, "unavailable", note=current.error or "")
+            if current:
                 cell.state = "done"
                 if rendered := self._results.read(step.spec.responses).rendered:
                     cell.answered = cell.requests = rendered.requests
@@ -87,7 +89,11 @@ class Progress:
         except (EvalmakeError, OSError) as error:  # The run may be replacing its files.
             cell.note = str(error)
         receipt = Receipt.read(step.receipt)
-        if receipt and receipt.error and receipt.recipe == self._run.recipes[str(step.receipt)]:
+        if (
+            receipt
+            and receipt.has_failed
+            and receipt.recipe == self._run.recipes[str(step.receipt)]
+        ):
             cell.state = "failed"
         return cell
 

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from evalmake.scorers.metric import Metric
 from evalmake.scorers.scorer import Scored
+from evalmake.stages.score.samples import IS_RETURNED
 from evalmake.stages.score.spec import RETURNED
 from evalmake.system.tables import read_batches, read_columns, write_batches
 
@@ -46,7 +47,8 @@ class Details:
         columns = {key: self._column(own) for key, own in self._values.items()}
         schema = pq.read_schema(samples)
         for key, column in columns.items():
-            schema = schema.append(pa.field(_free_name(key, schema.names), column.type))
+            name = _free_name(key, schema.names)
+            schema = schema.append(pa.field(name, column.type, metadata={IS_RETURNED: "true"}))
         write_batches(samples, schema, _widened(samples, columns.values(), schema))
         table, added = read_columns(values), []
         taken = {*table.column_names, *(metric.name for metric in metrics)}

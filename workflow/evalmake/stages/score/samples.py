@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from evalmake.system.tables import Row
 
@@ -28,6 +30,7 @@ SAMPLES = {
     "key": pa.string(),
     "answered_by": pa.string(),
 }
+IS_RETURNED = b"evalmake.returned"  # a key of the metadata of a column that a user's scorer added
 _TYPES = {
     ("bool",): pa.bool_(),
     ("int",): pa.int64(),
@@ -72,6 +75,11 @@ class SampleColumns:
             widened = kind == pa.float64() and value is not None
             row[column] = float(value) if widened else value if kind else _text(value)
         return row
+
+
+def returned_columns(samples: Path) -> list[str]:
+    """Return the columns that hold further keys of a user's scorer."""
+    return [each.name for each in pq.read_schema(samples) if IS_RETURNED in (each.metadata or {})]
 
 
 def _text(value: Any) -> str | None:

@@ -3,13 +3,14 @@
 import csv
 import math
 import os
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from evalmake.config.trackers import Tracker
 from evalmake.errors import EvalmakeError
 from evalmake.stages.report.files import ReportFiles
-from evalmake.stages.report.names import training_step
+from evalmake.stages.report.names import LAST_ROW, SELECTED_ROW, training_step
 from evalmake.stages.track.spec import Tracked, TrackSpec
 from evalmake.stages.workspace import Workspace
 from evalmake.trackers.curves import Curves, Points
@@ -29,7 +30,7 @@ def run(spec: TrackSpec, work: Workspace) -> Tracked:
 
 def send_summary(spec: TrackSpec, results: Path) -> str | None:
     """Send each tracker what it lacks. Return a message about those that failed, if any did."""
-    points = summary_points(ReportFiles(results).summary)
+    points = summary_points(ReportFiles(results).summary, spec.models)
 
     def send(tracker: Tracker) -> str | None:
         # Other results, such as a trial's with a `limit`, must not replace the main curves.
@@ -49,13 +50,18 @@ def send_summary(spec: TrackSpec, results: Path) -> str | None:
     return "\n".join([*problems, "The results are not affected, and the next run tries again."])
 
 
-def summary_points(summary: Path) -> dict[str, Points]:
-    """Return the known scores and bounds by training run. Any other model is a run, at step 0."""
+def summary_points(summary: Path, models: Collection[str] = ()) -> dict[str, Points]:
+    """Return the known scores and bounds by training run. Any other model is a run, at step 0.
+
+    A row of chosen checkpoints is left out: it has no step, and changes as training goes on.
+    """
     runs: dict[str, Points] = {}
     owners: dict[tuple[str, int], str] = {}
     with summary.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             model = row["model"]
+            if model.endswith((SELECTED_ROW, LAST_ROW)) and model not in models:
+                continue
             name, step = training_step(model) or (model, 0)
             if owners.setdefault((name, step), model) != model:  # as `step-5` and `step-05` are
                 name = model

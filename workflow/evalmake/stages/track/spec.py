@@ -14,6 +14,7 @@ class TrackSpec:
     report: Input[Reported]
     # The driver's, which has the trackers' libraries even if jobs run in conda's environments.
     python: str = field(metadata=UNHASHED)
+    models: list[str] = field(default_factory=list)  # The summary's other rows are made from these.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,4 +29,5 @@ TRACK = Stage("track", TrackSpec, Tracked, "evalmake.stages.track.run:run")
 def add_track(graph: Graph, trackers: list[Tracker]) -> None:
     if trackers:
         (report,) = graph.of_stage(REPORT)
-        graph.add(TRACK, (), TrackSpec(trackers, report.output, sys.executable))
+        models = list(report.spec.outline.models)
+        graph.add(TRACK, (), TrackSpec(trackers, report.output, sys.executable, models))
