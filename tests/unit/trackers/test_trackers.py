@@ -90,6 +90,8 @@ def test_steps_come_from_names_and_unknown_values_are_not_sent(here):
     }
     chosen = write_summary(here, "s@selected,t,m,1,,", "s@last,t,m,1,,", "real@last,t,m,1,,")
     assert list(summary_points(chosen, ["real@last"])) == ["real@last"]
+    ended = write_summary(here, "s@step-5,t,m,1,,", "s@final,t,m,2,,")
+    assert summary_points(ended, steps={"s@final": ("s", 8)}) == {"s": {"t/m": {5: 1, 8: 2}}}
 
 
 @pytest.mark.slow

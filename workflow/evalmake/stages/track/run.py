@@ -3,7 +3,7 @@
 import csv
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,7 +30,7 @@ def run(spec: TrackSpec, work: Workspace) -> Tracked:
 
 def send_summary(spec: TrackSpec, results: Path) -> str | None:
     """Send each tracker what it lacks. Return a message about those that failed, if any did."""
-    points = summary_points(ReportFiles(results).summary, spec.models)
+    points = summary_points(ReportFiles(results).summary, spec.models, spec.steps)
 
     def send(tracker: Tracker) -> str | None:
         # Other results, such as a trial's with a `limit`, must not replace the main curves.
@@ -50,7 +50,9 @@ def send_summary(spec: TrackSpec, results: Path) -> str | None:
     return "\n".join([*problems, "The results are not affected, and the next run tries again."])
 
 
-def summary_points(summary: Path, models: Collection[str] = ()) -> dict[str, Points]:
+def summary_points(
+    summary: Path, models: Collection[str] = (), steps: Mapping[str, tuple[str, int]] | None = None
+) -> dict[str, Points]:
     """Return the known scores and bounds by training run. Any other model is a run, at step 0.
 
     A row of chosen checkpoints is left out: it has no step, and changes as training goes on.
@@ -62,7 +64,7 @@ def summary_points(summary: Path, models: Collection[str] = ()) -> dict[str, Poi
             model = row["model"]
             if model.endswith((SELECTED_ROW, LAST_ROW)) and model not in models:
                 continue
-            name, step = training_step(model) or (model, 0)
+            name, step = (steps or {}).get(model) or training_step(model) or (model, 0)
             if owners.setdefault((name, step), model) != model:  # as `step-5` and `step-05` are
                 name = model
             for column, suffix in _SUFFIXES.items():

@@ -15,6 +15,8 @@ class TrackSpec:
     # The driver's, which has the trackers' libraries even if jobs run in conda's environments.
     python: str = field(metadata=UNHASHED)
     models: list[str] = field(default_factory=list)  # The summary's other rows are made from these.
+    # The run and the step of each row on the report's curves. Some have no step in their names.
+    steps: dict[str, tuple[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,5 +31,11 @@ TRACK = Stage("track", TrackSpec, Tracked, "evalmake.stages.track.run:run")
 def add_track(graph: Graph, trackers: list[Tracker]) -> None:
     if trackers:
         (report,) = graph.of_stage(REPORT)
-        models = list(report.spec.outline.models)
-        graph.add(TRACK, (), TrackSpec(trackers, report.output, sys.executable, models))
+        outline = report.spec.outline
+        places = outline.training_steps().items()
+        steps = {row: (run, step) for row, (run, step) in places if step is not None}
+        graph.add(
+            TRACK,
+            (),
+            TrackSpec(trackers, report.output, sys.executable, list(outline.models), steps),
+        )
