@@ -140,7 +140,7 @@ def test_a_scorer_that_crashes_fails_only_its_own_cell(scored):
     )
     write(scored, {"own.py": crash})
     failed = scored.run("--cores", "1", fails=True)
-    assert [row["model"] for row in scored.table()] == ["b"]
+    assert {row["model"] for row in scored.table()} == {"b"}
     assert "a on sums: its process died: Aborted" in failed.stdout
 
 

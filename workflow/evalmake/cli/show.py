@@ -134,7 +134,9 @@ def _sample(row: Row, full: bool, returned: Sequence[str]) -> str:
         prompt = "…" + prompt[-_PROMPT_TAIL:]
     parts = {"prompt": prompt, "choices": row["choices"] and "\n".join(row["choices"])}
     keys = "response", "finish_reason", "extracted", "rule", "target", "score", "error", "judgement"
-    parts |= {key: row.get(key) for key in (*keys, *returned, "metrics", "answered_by")}
+    parts |= {
+        key: row.get(key) for key in (*keys, "score_mass", *returned, "metrics", "answered_by")
+    }
     lines = [f"== {row['id']}, sample {row['sample']}: {row['outcome'] or 'not scored'} =="]
     for name, value in parts.items():
         if value is not None:

@@ -22,7 +22,7 @@ from evalmake.stages.collect.stored import collect_stored
 from evalmake.stages.receipts import Receipt, to_json
 from evalmake.stages.render.spec import Rendered
 from evalmake.stages.score.run import run as score
-from evalmake.stages.score.spec import SCORE, Scores, ScoreSpec, Scoring
+from evalmake.stages.score.spec import SCORE, ScorerSettings, Scores, ScoreSpec, Scoring
 from evalmake.stages.steps import Input, Names
 from evalmake.stages.workspace import Capacity, Results, Workspace
 from evalmake.store.folder import Store
@@ -32,6 +32,7 @@ from evalmake.system.layout import Layout
 from evalmake.system.tables import read_batches, read_columns, write_batches
 
 Mask = NDArray[np.bool_]
+_NO_SCORER = ScorerSettings("none", "none", {})
 BIAS = (
     "A running score is partial, and biased to short answers, which finish first. Nor are items "
     "asked in random order. Its interval allows for neither."
@@ -101,7 +102,7 @@ class AnswersSoFar:
             yield None
             return
         names, spec = answered.names, self._score_spec(answered.names)
-        scorers = [] if self.why_unscored(names) else spec.scoring.scorers[:1]
+        scorers = [_NO_SCORER] if self.why_unscored(names) else spec.scoring.scorers[:1]
         scoring = Scoring(scorers, spec.scoring.reasoning_tags)
         with TemporaryDirectory() as folder:
             layout = Layout(Path(folder))
