@@ -11,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/snakemake --cores all --quiet rules progress host
 
 test: lint
-	$(PYTEST) -m "not vllm and not gpu and not reference"
+	$(PYTEST) -m "not vllm and not gpu and not reference and not soak"
 
 quick: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto -m "not slow" tests/unit

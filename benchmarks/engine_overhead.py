@@ -1,11 +1,12 @@
 """What the store, log-probabilities and LoadGen cost, beside a bare `LLM.generate`.
 
-    python benchmarks/engine_overhead.py [store] [offline] [logprobs]
+    python benchmarks/engine_overhead.py [store] [saving] [offline] [logprobs]
 
 One engine does every run, with its prefix cache emptied in between.
 """
 
 import json
+import math
 import shutil
 import sys
 import time
@@ -14,6 +15,7 @@ import numpy as np
 
 from evalmake.config.loadtests import LoadTest
 from evalmake.config.models import Weights
+from evalmake.engines import runner
 from evalmake.engines.interface import Workload, start_engine
 from evalmake.engines.runner import Batch, Runner
 from evalmake.engines.stored import StoredResults
@@ -95,6 +97,16 @@ def store(bench):
     show("the store", stored_s=stored_s, bare_s=bare_s)
 
 
+def saving(bench):
+    """Answers in flight are saved every 2 s, which is 30 times as often as in a job, or never."""
+    long, times = bench.requests([1000] * 512, stop=STOP), []
+    for runner.SAVE_EVERY_S in (2, math.inf):
+        shutil.rmtree(bench.folder, ignore_errors=True)
+        times.append(round(bench.seconds(bench.stored, long), 2))
+    runner.SAVE_EVERY_S = 60
+    show("saving answers in flight", with_s=times[0], without_s=times[1])
+
+
 def offline(bench):
     short = bench.requests([SHORT] * len(bench.prompts))
     loadgen_s, bare_s = (bench.seconds(way, short) for way in (bench.offline, bench.bare))
@@ -112,7 +124,7 @@ def logprobs(bench):
 
 
 if __name__ == "__main__":
-    known = {work.__name__: work for work in (store, offline, logprobs)}
+    known = {work.__name__: work for work in (store, saving, offline, logprobs)}
     if set(sys.argv[1:]) - known.keys():
         sys.exit(__doc__)
     collect_seldom()

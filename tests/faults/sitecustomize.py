@@ -1,6 +1,8 @@
 """Faults for generate jobs, switched on by files in the working directory.
 
 slow           each record takes a tenth of a second longer
+slow_steps     each of the engine's steps does, and answers in flight are saved after every one
+slow_job       the first job to store a record takes this many seconds longer over each
 hold           the job waits when it has stored 20 records
 gate           the job waits before it reads its shard, and says so in `at_gate`
 disk_bytes     the disk is full when a segment has that many bytes
@@ -15,6 +17,7 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -40,7 +43,7 @@ def _install():
         Path("at_gate").touch()
         time.sleep(0.1)
     start, append, run = SegmentWriter.__init__, SegmentWriter.append, runner.run_with_retries
-    stored = itertools.count()
+    stored, mine = itertools.count(), Path(f"slow_job.{os.getpid()}")
 
     def faulty_start(writer, *arguments):
         start(writer, *arguments)
@@ -57,6 +60,16 @@ def _install():
         append(writer, *arguments)
         if Path("slow").exists():
             time.sleep(0.1)
+        with suppress(FileNotFoundError):
+            Path("slow_job").rename(mine)
+        if mine.exists():
+            time.sleep(float(mine.read_text()))
+
+    def run_slowly(engine, requests):
+        for event in run(engine, requests):
+            if event is None and Path("slow_steps").exists():
+                time.sleep(0.1)
+            yield event
 
     def faulty_run(engine, requests):
         length, requests = int(Path("break_request").read_text()), list(requests)
@@ -64,6 +77,8 @@ def _install():
         yield from run(engine, [r for r in requests if len(r.tokens) != length])
 
     SegmentWriter.__init__, SegmentWriter.append = faulty_start, slow_append
+    if Path("slow_steps").exists():
+        runner.run_with_retries, runner.SAVE_EVERY_S = run_slowly, 0
     if Path("break_request").exists():
         runner.run_with_retries = faulty_run
 

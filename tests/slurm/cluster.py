@@ -1,34 +1,34 @@
-"""A real Slurm of one node, on loopback, with pretend GPUs."""
+"""A real Slurm of two nodes, on loopback, with pretend GPUs."""
 
 import getpass
 import os
 import shutil
 import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 
 from project import wait_for
 
-GPUS = 4
+NODES, GPUS_A_NODE = ("left", "right"), 2
+GPUS = len(NODES) * GPUS_A_NODE
 _CLIENTS = ("srun", "sbatch", "squeue", "scontrol", "scancel", "sinfo", "sacct", "sacctmgr")
 _CONFIG = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser={user}
 SlurmdUser={user}
 AuthType=auth/munge
 AuthInfo=socket={folder}/munge.sock,cred_expire=5
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool/%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 SlurmctldLogFile={folder}/slurmctld.log
-SlurmdLogFile={folder}/slurmd.log
+SlurmdLogFile={folder}/slurmd-%n.log
 ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 JobAcctGatherType=jobacct_gather/none
@@ -45,13 +45,17 @@ KillWait=10
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=64 RealMemory=256000 Gres=gpu:a100:{gpus} Feature=fast
-PartitionName=main Nodes={host} Default=YES PriorityTier=1 PreemptMode=OFF
-PartitionName=cpu Nodes={host} PriorityTier=1 PreemptMode=OFF
-PartitionName=requeue Nodes={host} PriorityTier=1 PreemptMode=REQUEUE
-PartitionName=cancel Nodes={host} PriorityTier=1 PreemptMode=CANCEL
-PartitionName=grace Nodes={host} PriorityTier=1 PreemptMode=CANCEL GraceTime=30
-PartitionName=urgent Nodes={host} PriorityTier=10 PreemptMode=OFF
+NodeName=DEFAULT CPUs=64 RealMemory=256000 Gres=gpu:a100:{gpus} Feature=fast
+NodeName=left NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]}
+NodeName=right NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]}
+PartitionName=one Nodes=left PriorityTier=1 PreemptMode=OFF
+PartitionName=short Nodes=ALL MaxTime=1 PriorityTier=1 PreemptMode=OFF
+PartitionName=main Nodes=ALL Default=YES PriorityTier=1 PreemptMode=OFF
+PartitionName=cpu Nodes=ALL PriorityTier=1 PreemptMode=OFF
+PartitionName=requeue Nodes=ALL PriorityTier=1 PreemptMode=REQUEUE
+PartitionName=cancel Nodes=ALL PriorityTier=1 PreemptMode=CANCEL
+PartitionName=grace Nodes=ALL PriorityTier=1 PreemptMode=CANCEL GraceTime=30
+PartitionName=urgent Nodes=ALL PriorityTier=10 PreemptMode=OFF
 """
 
 
@@ -62,15 +66,22 @@ def program(name):
 class Cluster:
     def __init__(self, folder):
         self.folder, self.bin, self._daemons = folder, folder / "bin", []
-        for name in ("state", "spool", "dev", "bin"):
+        for name in ("state", "spool", "spool/left", "spool/right", "dev", "bin"):
             (folder / name).mkdir()
-        for number in range(GPUS):  # Slurm wants a device, and takes any.
+        for number in range(GPUS_A_NODE):  # Slurm wants a device, and takes any.
             (folder / "dev" / f"gpu{number}").symlink_to("/dev/null")
-        (folder / "gres.conf").write_text(f"Name=gpu Type=a100 File={folder}/dev/gpu[0-{GPUS - 1}]")
+        (folder / "gres.conf").write_text(
+            f"Name=gpu Type=a100 File={folder}/dev/gpu[0-{GPUS_A_NODE - 1}]"
+        )
         (folder / "munge.key").write_bytes(os.urandom(1024))
         (folder / "munge.key").chmod(0o400)
         host = socket.gethostname().partition(".")[0]
-        values = {"host": host, "ports": _free_ports(), "user": getpass.getuser(), "gpus": GPUS}
+        values = {
+            "host": host,
+            "ports": _free_ports(),
+            "user": getpass.getuser(),
+            "gpus": GPUS_A_NODE,
+        }
         (folder / "slurm.conf").write_text(_CONFIG.format(folder=folder, **values))
         for name in _CLIENTS:  # Snakemake drops SLURM_CONF inside a job.
             script = f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {program(name)} "$@"\n'
@@ -85,7 +96,8 @@ class Cluster:
         )
         wait_for((folder / "munge.sock").exists, 30)
         self._start("slurmctld", "-D")
-        self._start("slurmd", "-D")
+        for node in NODES:
+            self._start("slurmd", "-D", "-N", node)
         wait_for(
             lambda: self.ask("sinfo", "-h", "-p", "main", "-o", "%t", check=False) == "idle", 60
         )
@@ -116,6 +128,22 @@ class Cluster:
     def jobs(self, *filters):
         return self.ask("squeue", "-h", "-o", "%i", *filters, check=False).split()
 
+    def lose_node_of(self, job):
+        """Kill a node's daemon and a job on it with no warning, as a power cut would."""
+        node = self.ask("squeue", "-h", "-j", job, "-o", "%N")
+        (daemon,) = (each for each in self._daemons if each.args[-1] == node)
+        doomed = {psutil.Process(daemon.pid)}
+        for each in psutil.process_iter(["environ"]):
+            theirs = each.info["environ"] or {}
+            if theirs.get("SLURM_JOB_ID") == job and str(self.bin) in theirs.get("PATH", ""):
+                doomed |= {each, *(p for p in each.parents()[:1] if p.name() == "slurmstepd")}
+        for end in (psutil.Process.suspend, psutil.Process.kill):
+            for each in doomed:
+                with suppress(psutil.NoSuchProcess):
+                    end(each)
+        self.ask("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=lost")
+        return node
+
     def submitted(self):
         """Every job of the generate rule that there has been, as `scontrol` shows it."""
         shown = self.ask("scontrol", "--oneliner", "show", "job").splitlines()
@@ -127,12 +155,12 @@ class Cluster:
 
     def _start(self, name, *arguments):
         environment = os.environ | {"SLURM_CONF": str(self.folder / "slurm.conf")}
-        with (self.folder / f"{name}.out").open("w") as log:
+        with (self.folder / f"{name}.out").open("a") as log:
             command = [program(name), *arguments]
             self._daemons.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
 
 
 def _free_ports():
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
+        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
         return [server.getsockname()[1] for server in servers]

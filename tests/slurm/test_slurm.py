@@ -3,23 +3,10 @@
 import pytest
 
 from project import wait_for
-from slurm.cluster import GPUS
+from slurm.cluster import GPUS, GPUS_A_NODE, NODES
+from slurm.runs import SLURM, assert_stored_once, at_work
 
 pytestmark = pytest.mark.slow
-SLURM = "--profile", "slurm"
-
-
-def assert_stored_once(project, count=600):
-    keys = [record["key"] for record in project.records()]
-    assert len(keys) == len(set(keys)) == count
-    assert [row["n"] for row in project.table()] == ["600"]
-
-
-def at_work(project, jobs=1):
-    """Wait until the jobs have stored something, and return the first one's id."""
-    wait_for(lambda: sum(path.stat().st_size > 0 for path in project.segments()) >= jobs)
-    wait_for(lambda: len(project.records()) > jobs)  # By then a job has counted its first one.
-    return project.jobs_seen()[0]["SLURM_JOB_ID"]
 
 
 def disturbed(project, disturb):
@@ -47,7 +34,8 @@ def test_several_shards_and_then_a_forced_rerun_that_submits_nothing(sweep, clus
     assert len(jobs) == 3 and asked == {("requeue", "gres:gpu:a100:1", "fast", "1")}
     assert len(cluster.jobs("--states=all", "--partition=cpu")) == 1
     assert len(cluster.jobs("--states=all")) == 4
-    assert {row["job_id"] for row in sweep.table("usage.csv")} == {job["JobId"] for job in jobs}
+    assert {job["NodeList"] for job in jobs} == set(NODES)
+    assert {row["job_id"] for row in sweep.table("usage.csv")} <= {job["JobId"] for job in jobs}
     assert {job["HF_HUB_OFFLINE"] for job in sweep.jobs_seen()} == {"1"}
     site()
     assert sweep.run(*SLURM, "--forceall").jobs["collect"] == 1
@@ -58,6 +46,13 @@ def test_several_shards_and_then_a_forced_rerun_that_submits_nothing(sweep, clus
 def test_scontrol_requeue(sweep, cluster):
     first, second = disturbed(sweep, lambda job: cluster.ask("scontrol", "requeue", job))
     assert first["job_id"] == second["job_id"]
+
+
+def test_a_lost_node(sweep, cluster):
+    lost = []
+    first, second = disturbed(sweep, lambda job: lost.append(cluster.lose_node_of(job)))
+    assert (first["state"], first["job_id"]) == ("killed", second["job_id"])
+    assert {*lost, cluster.submitted()[0]["NodeList"]} == set(NODES)
 
 
 def test_a_cancelled_job_is_submitted_again_with_more_time_and_memory(sweep, cluster):
@@ -89,9 +84,10 @@ def test_preemption(sweep, cluster, site, partition, jobs):
     assert len(cluster.submitted()) == jobs
 
 
-def test_a_restarted_driver_waits_for_its_jobs_running_or_queued(sweep, cluster):
+def test_a_restarted_driver_waits_for_its_jobs_running_or_queued(sweep, cluster, site):
+    site(slurm_partition="one")
     sweep.config["shards"] = {"count": 2}
-    sweep.config["models"]["a"]["gpus"] = GPUS
+    sweep.config["models"]["a"]["gpus"] = GPUS_A_NODE
     (sweep / "hold").touch()
     with sweep.running(*SLURM):
         at_work(sweep)

@@ -1,4 +1,4 @@
-from evalmake.cluster.compat import DoubtfulJobs
+from evalmake.cluster.oversight import DoubtfulJobs
 
 
 def test_a_job_that_left_the_queue_unseen_is_judged_by_its_outputs(tmp_path):

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -20,17 +21,18 @@ from typing import Any
 from evalmake.bundle import python_path
 from evalmake.engines.failures import explain
 from evalmake.engines.inbox import Inbox
-from evalmake.engines.interface import Workload
+from evalmake.engines.interface import Resumable, Workload
 from evalmake.engines.loading import open_engine
 from evalmake.engines.stream import take_ready
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import ResolvedModel
-from evalmake.store.requests import Event, FirstToken, Request
+from evalmake.store.requests import Event, FirstToken, Request, Unfinished
 from evalmake.system.imports import collect_seldom
 from evalmake.system.layout import STATE
 
 _GRACE_S = 20
 _SENT_AT_ONCE = 256
+_UNFINISHED_EVERY_S = 15  # how often the process tells of its answers in flight
 
 
 class EngineProcess:
@@ -38,6 +40,7 @@ class EngineProcess:
 
     def __init__(self, model: ResolvedModel, workload: Workload) -> None:
         self.workload = workload
+        self._unfinished: list[Unfinished] = []
         self._log = STATE.absolute() / "api" / f"{secrets.token_hex(6)}.log"
         self._log.parent.mkdir(parents=True, exist_ok=True)
         self._pipe, theirs = Pipe()
@@ -75,9 +78,15 @@ class EngineProcess:
             yield None
             if in_flight and len(ready) < _SENT_AT_ONCE:
                 event = self._receive()
+                if isinstance(event, list):
+                    self._unfinished = event
+                    continue
                 if not isinstance(event, FirstToken):
                     in_flight -= 1
                 yield event
+
+    def unfinished(self) -> list[Unfinished]:
+        return self._unfinished
 
     def close(self) -> None:
         self._pipe.close()  # The process takes that as its signal to end.
@@ -115,8 +124,14 @@ def _serve(pipe: Connection, log: Path) -> int:
     try:
         with open_engine(model, workload) as engine:
             pipe.send(engine.made_by)
-            for answer in filter(None, inbox.answers(engine.run)):
-                pipe.send(answer)
+            told_at = time.monotonic()
+            for answer in inbox.answers(engine.run):
+                if answer:
+                    pipe.send(answer)
+                elif time.monotonic() - told_at > _UNFINISHED_EVERY_S:
+                    told_at = time.monotonic()
+                    if isinstance(engine, Resumable) and (unfinished := engine.unfinished()):
+                        pipe.send(unfinished)
     except (SystemExit, BrokenPipeError):
         pass
     except Exception as error:

@@ -19,6 +19,7 @@ from evalmake.config.loading import load_shared_settings, validated
 from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload
 from evalmake.engines.registry import engine_info
+from evalmake.engines.reuse import OtherLimits
 from evalmake.engines.runner import Batch, Hit, Runner
 from evalmake.engines.stored import StoredResults
 from evalmake.errors import ConfigError, EvalmakeError
@@ -128,7 +129,10 @@ class Model:
 
         self._resolved.verify()
         store = Store(Path(shared.store))
-        stored = StoredResults(store, self._resolved, "evalmake.generate", replace=force)
+        other_limits = OtherLimits(store, self._resolved, shared.salt)
+        stored = StoredResults(
+            store, self._resolved, "evalmake.generate", replace=force, other_limits=other_limits
+        )
         queue = PromptQueue()
 
         def engine_for(requests: Sequence[Request]) -> EngineProcess:
@@ -146,8 +150,8 @@ class Model:
         )
         self._is_busy = True
         try:
-            with closing(stored):
-                for event in runner.run(stream):
+            with closing(stored), closing(runner.run(stream)) as events:
+                for event in events:
                     if isinstance(event, Failure):
                         prompt = queue.prompt_of(event.key)
                         raise EvalmakeError(f"{prompt} got no answer: {event.error}")

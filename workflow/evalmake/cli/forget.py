@@ -6,14 +6,20 @@ from collections import defaultdict
 from functools import lru_cache, partial
 from pathlib import Path
 
+import numpy as np
+
 from evalmake.cli.consent import add_yes_argument, require_consent
 from evalmake.cli.project import Preview, preview
 from evalmake.cli.settings import add_config_argument
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.stages.loadtests.spec import LOAD_PLAN, LoadPlan
+from evalmake.stages.plan.other_limits import keys_under_other_limits
 from evalmake.stages.receipts import last_result
+from evalmake.stages.steps import Names
 from evalmake.store.folder import Store
-from evalmake.store.index import Index
+from evalmake.store.index import KEY, Index, Keys
+from evalmake.store.parts import forget_parts
+from evalmake.store.request_table import read_keys
 from evalmake.store.retractions import holders, retract
 from evalmake.system.layout import LOAD_TESTS
 from evalmake.system.terminal import printable, text_table
@@ -51,17 +57,24 @@ def run(args: Namespace) -> None:
 def _forget_records(args: Namespace, found: Preview) -> None:
     models, tasks = _named_models_and_tasks(args, found)
     store = Store(Path(found.run.experiment.store))
-    cells, rows = list(found.cells()), []
+    cells, rows = [(asked, read_keys(asked.table)) for asked in found.cells()], []
     to_forget: dict[str, set[bytes]] = defaultdict(set)
     index_of = lru_cache(1)(partial(Index, store))  # A model's cells come together.
-    for model, task, identity, keys in cells:
+    related: dict[Names, Keys] = {}
+    for asked, keys in cells:
+        (model, task), identity = asked.names, asked.model.identity
         is_named = not models or {model, model.partition("@")[0]} & models
         if is_named and (not tasks or task in tasks):
-            to_forget[identity].update(keys[index_of(identity).find(keys) >= 0].tolist())
+            # Or else the next run would make the same answers from those under another limit.
+            others = keys_under_other_limits(asked, store, np.arange(len(keys)))
+            own = related[asked.names] = np.concatenate([keys, others])
+            is_begun = Index(store.parts(), identity).find(own) >= 0
+            to_forget[identity].update(own[is_begun | (index_of(identity).find(own) >= 0)].tolist())
     # Cells that share requests with the chosen ones lose them too, so they are listed.
-    for model, task, identity, keys in cells:
-        if count := len(to_forget[identity].intersection(keys.tolist())):
-            rows.append((model, task, count))
+    for asked, keys in cells:
+        lost = to_forget[asked.model.identity].intersection(related.get(asked.names, keys).tolist())
+        if lost:
+            rows.append((*asked.names, len(lost)))
     if not rows:
         print("The store has nothing for that.")
         return
@@ -70,11 +83,12 @@ def _forget_records(args: Namespace, found: Preview) -> None:
     require_consent(args, f"Forget these {total:,} results, for everyone who uses {store.root}?")
     for identity, forgotten in to_forget.items():
         retract(store, identity, holders(store, identity, forgotten))
+        forget_parts(store, identity, np.array(list(forgotten), KEY))
     print(f"Forgot {total:,} results. The next run generates them again.")
 
 
 def _named_models_and_tasks(args: Namespace, found: Preview) -> tuple[set[str], set[str]]:
-    cells = [(model, task) for model, task, *_ in found.cells()]
+    cells = [asked.names for asked in found.cells()]
     known = {
         "model": {name for model, _ in cells for name in (model, model.partition("@")[0])},
         "task": {task for _, task in cells},

@@ -4,17 +4,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from evalmake.api.launch import Launch, prepare, run_quietly
 from evalmake.api.selection import Selection
 from evalmake.cli.settings import config_files
 from evalmake.data.pins import Pins
 from evalmake.pipeline.run import Run
+from evalmake.stages.plan.other_limits import Asked
 from evalmake.stages.plan.spec import PLAN_JUDGES, PREVIEW, Plan
 from evalmake.stages.render.spec import RENDER
-from evalmake.store.index import Keys
-from evalmake.store.request_table import read_keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,17 +21,16 @@ class Preview:
     run: Run
     plan: Plan
 
-    def cells(self) -> Iterator[tuple[str, str, str, Keys]]:
-        """Yield each rendered cell's model, task, model identity and distinct keys.
+    def cells(self) -> Iterator[Asked]:
+        """Yield what each rendered cell asks for.
 
         A judge's cells are rendered only by a run, since they depend on the answers.
         """
         results = self.run.results()
         for step in self.run.graph.of_stage(RENDER):
             if step.receipt in self.run.current:
-                model, task = step.names
-                keys = np.unique(read_keys(step.output.table))
-                yield model, task, results.read(step.output).identity, keys
+                model, salt = results.read(step.spec.model).model, results.read(step.output).salt
+                yield Asked(step.names, step.output.table, model, salt)
 
 
 def preview(args: Namespace) -> Preview:

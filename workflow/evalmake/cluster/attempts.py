@@ -86,14 +86,16 @@ class Attempt:
         write_json(ATTEMPTS / f"{self.id}.json", values | {"errors": dict(self.errors)})
 
 
+def read_attempt(attempt_id: str) -> Attempt | None:
+    known = {each.name for each in fields(Attempt)}
+    try:
+        values = json.loads((ATTEMPTS / f"{attempt_id}.json").read_bytes())
+        return Attempt(**{key: values[key] for key in values if key in known})
+    except (OSError, ValueError, TypeError):
+        return None  # A power cut can empty one, and that should stop nothing.
+
+
 def read_attempts() -> list[Attempt]:
     """Return every attempt made in this working directory, oldest first."""
-    known = {each.name for each in fields(Attempt)}
-    attempts = []
-    for path in ATTEMPTS.glob("*.json"):
-        try:
-            values = json.loads(path.read_bytes())
-            attempts.append(Attempt(**{key: values[key] for key in values if key in known}))
-        except (OSError, ValueError, TypeError):
-            continue  # A power cut can empty one, and that should stop nothing.
+    attempts = filter(None, (read_attempt(path.stem) for path in ATTEMPTS.glob("*.json")))
     return sorted(attempts, key=lambda attempt: attempt.started)

@@ -1,69 +1,102 @@
 """All that touches the private parts of Snakemake's Slurm executor.
 
 As of 2.8 it waits for ever for a job that a partition cancelled by preemption, that was lost with
-its node, that `sacct` calls "CANCELLED by ...", or that has aged out of the queue. It has no
-setting for these, so its status query is wrapped.
+its node, that `sacct` calls "CANCELLED by ...", or that has aged out of the queue. It spends a
+job's retries at once when `sbatch` refuses it. It has no setting for these, so its status query
+and its submission are wrapped.
 """
 
 import re
-from collections.abc import AsyncIterator, Mapping
+import threading
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
+from evalmake.cluster.oversight import DoubtfulJobs, Oversight
+from evalmake.cluster.refusals import Refusal
+from evalmake.system.layout import slurm_refusal
 from evalmake.system.versions import check_version
 
 PLUGIN, FITS = "snakemake-executor-plugin-slurm", ">=2.6.1,<3"
-# The comment that it gives to a job that runs a shard, with the shard's plan and name.
-SHARD_COMMENT = re.compile(r"rule_(?:generate|loadtest)_wildcards_(\w+-[0-9a-f]+)[_/]([0-9a-f]+)")
-# States that a job passes through on its way back into the queue, or else stays in for good.
-_DOUBTFUL = ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "SPECIAL_EXIT", "REVOKED", None)
 _MOST_BACKOFF = 6  # times the first pause between polls. Its own limit is three minutes.
+_SBATCH_WORDS = re.compile(r"The error message was '(.*?)'\.\n +sbatch call", re.DOTALL)
 
 
-class DoubtfulJobs:
-    """Decides how jobs in a doubtful state ended, once two polls in a row have seen them so."""
-
-    def __init__(self) -> None:
-        self._doubted: set[str] = set()
-
-    def resolve(
-        self, states: Mapping[str, str], outputs: Mapping[str, list[str]]
-    ) -> dict[str, str]:
-        """Return the states, with each doubtful one replaced by PENDING, COMPLETED or FAILED.
-
-        `outputs` has the jobs that are waited for, each with the files that it must make.
-        """
-        doubted = {job for job in outputs if states.get(job) in _DOUBTFUL}
-        settled = dict(states) | dict.fromkeys(doubted, "PENDING")
-        for job in doubted & self._doubted:
-            made = all(Path(output).exists() for output in outputs[job])
-            settled[job] = "COMPLETED" if made else "FAILED"
-        self._doubted = doubted
-        return settled
-
-
-def watch_for_lost_jobs(plugin: Any) -> None:
-    """Make the executor notice every way in which a job can end."""
+def oversee_jobs(plugin: Any) -> None:
+    """Make the executor notice every way in which a job can end, and bear with a busy Slurm."""
     check_version(PLUGIN, version(PLUGIN), FITS)
-    check, query = plugin.Executor.check_active_jobs, plugin.query_job_status
-    doubtful = DoubtfulJobs()
+    _Wrapper(plugin)
 
-    async def check_active_jobs(executor: Any, jobs: list[Any]) -> AsyncIterator[Any]:
+
+class _Wrapper:
+    def __init__(self, plugin: Any) -> None:
+        self._plugin, self._doubtful, self._oversight = plugin, DoubtfulJobs(), Oversight()
+        self._query = plugin.query_job_status
+        self._turned_away: list[Any] = []  # jobs to submit again at the next poll
+        self._lock = threading.Lock()  # Polls and submissions have threads of their own.
+        self._check = self._wrap("check_active_jobs", self._check_active_jobs)
+        self._submit = self._wrap("run_job", self._run_job)
+        self._report_error = self._wrap("_report_job_error_threadsafe", self._on_refusal)
+
+    def _wrap(self, name: str, method: Any) -> Any:
+        original = getattr(self._plugin.Executor, name)
+        setattr(self._plugin.Executor, name, lambda *args, **kwargs: method(*args, **kwargs))
+        return original
+
+    async def _check_active_jobs(self, executor: Any, jobs: list[Any]) -> AsyncIterator[Any]:
+        plugin, has_cancelled = self._plugin, False
         outputs = {each.external_jobid: list(map(str, each.job.output)) for each in jobs}
+        shards = {each.external_jobid: shard for each in jobs if (shard := _shard_of(each.job))}
 
         async def query_job_status(_: str, logger: Any) -> tuple[Any, Any]:
+            nonlocal has_cancelled
             command = plugin.query_job_status_squeue(executor.run_uuid)
-            states, seconds = await query(command, logger)
-            return None if states is None else doubtful.resolve(states, outputs), seconds
+            states, seconds = await self._query(command, logger)
+            if states is not None:
+                states = self._doubtful.resolve(states, outputs)
+                with self._lock:
+                    has_cancelled |= self._oversight.review(states, shards)
+            return states, seconds
 
         plugin.query_job_status = query_job_status
-        async for job in check(executor, jobs):
+        async for job in self._check(executor, jobs):
             yield job
-        settings = executor.workflow.executor_settings
+        for _ in range(len(self._turned_away)):
+            job = self._turned_away.pop(0)
+            with suppress(RuntimeError):  # The executor is shutting down.
+                executor._job_submission_executor.submit(executor.run_job, job)
+        first_pause = executor.workflow.executor_settings.init_seconds_before_status_checks
         executor.next_seconds_between_status_checks = min(
             executor.next_seconds_between_status_checks,
-            _MOST_BACKOFF * settings.init_seconds_before_status_checks,
+            first_pause * (1 if has_cancelled else _MOST_BACKOFF),
         )
 
-    plugin.Executor.check_active_jobs = check_active_jobs
+    def _run_job(self, executor: Any, job: Any) -> None:
+        if shard := _shard_of(job):
+            with self._lock:
+                self._oversight.spare.look_again()
+                is_spare = self._oversight.spare.finish_if_spare(shard)
+            if is_spare:
+                executor.report_job_success(self._plugin.SubmittedJobInfo(job))
+                return
+            slurm_refusal(*shard).unlink(missing_ok=True)
+        self._submit(executor, job)
+
+    def _on_refusal(self, executor: Any, submitted: Any, msg: str) -> None:
+        job, quoted = submitted.job, _SBATCH_WORDS.search(msg)
+        refusal = Refusal(" ".join((quoted[1] if quoted else msg).split()).rstrip("."))
+        if shard := _shard_of(job):
+            refusal.write(*shard)
+        self._oversight.tell_once(refusal.words, str(refusal))
+        if not refusal.is_final:
+            self._turned_away.append(job)
+            return
+        job.attempt = job.restart_times + 1  # A retry asks for the same, or for more.
+        self._report_error(executor, submitted, msg)
+
+
+def _shard_of(job: Any) -> tuple[str, str] | None:
+    """Return the plan and the name of the shard that one of Snakemake's jobs runs."""
+    values = dict(job.wildcards_dict) if not job.is_group() else {}
+    return (values["plan"], values["shard"]) if {"plan", "shard"} <= values.keys() else None

@@ -1,9 +1,21 @@
 """Find the generate jobs that outlived the driver that started them."""
 
+from contextlib import suppress
+
 from evalmake.cluster.attempts import RUNNING, read_attempts
 from evalmake.cluster.queue import has_slurm, queued_jobs
+from evalmake.cluster.spare_jobs import SpareJobs
 from evalmake.errors import EvalmakeError
 from evalmake.system.layout import PLANS, shard_file
+
+
+def cancel_spare_jobs(spare: SpareJobs) -> None:
+    """Cancel the queued jobs whose work the others have taken, as their own driver would have."""
+    spare.look_again()
+    with suppress(EvalmakeError):
+        for job in queued_jobs().values() if has_slurm() else ():
+            if job.shard:
+                spare.cancel_if_spare(job.id, job.shard)
 
 
 def live_shards(on_cluster: bool) -> dict[tuple[str, str], str]:

@@ -5,10 +5,11 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from evalmake.cluster.compat import SHARD_COMMENT
 from evalmake.errors import EvalmakeError
 
 DRIVER_JOB = "EVALMAKE_DRIVER_JOB"  # `evalmake submit` hides Slurm's own variables.
+# The comment that the executor gives to a job that runs a shard, with the shard's plan and name.
+_SHARD_COMMENT = re.compile(r"rule_(?:generate|loadtest)_wildcards_(\w+-[0-9a-f]+)[_/]([0-9a-f]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ def queued_jobs() -> dict[str, QueuedJob]:
     for line in slurm("squeue", "--me", "--noheader", "--format=%i|%T|%r|%k").splitlines():
         if line.count("|") >= 3:
             number, state, reason, comment = line.split("|", 3)
-            match = SHARD_COMMENT.fullmatch(comment)
+            match = _SHARD_COMMENT.fullmatch(comment)
             jobs[number] = QueuedJob(number, state, reason, (match[1], match[2]) if match else None)
     return jobs
 

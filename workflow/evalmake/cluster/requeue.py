@@ -24,12 +24,15 @@ class Requeuer:
         if self._job_id:
             signal.signal(WARNING, self._warn)
 
-    def requeue_if_warned(self) -> None:
-        """Requeue the job if Slurm has warned of the time limit.
+    def requeue_if_warned(self, save: Callable[[], None]) -> None:
+        """Save the answers in flight and requeue the job, if Slurm has warned of the time limit.
 
         Slurm then sends TERM, on which the job flushes. If it refuses, the work goes on.
         """
-        if self._warned and self._has_progressed():
+        if not self._warned:
+            return
+        save()
+        if self._has_progressed():
             self._warned = False
             self._requeue("the time limit is near")
 

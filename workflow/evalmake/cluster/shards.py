@@ -4,7 +4,7 @@ It is immutable, named by its content, and all that a generate job needs besides
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -34,10 +34,19 @@ class Shard:
     time_limit_min: int  # the most that its job may ask for
     top_logprobs: int = 0  # the most that a request needs at one position
     generates: bool = True  # False if it has only likelihoods
+    member_requests: list[int] = field(default_factory=list)  # how many each member has
 
     @property
     def gpus(self) -> int:
         return self.members[0].model.gpus
+
+    @property
+    def team(self) -> str:
+        """Return what it has in common with the shards whose jobs may take its work, or nothing.
+
+        More jobs would not make a server faster.
+        """
+        return self.group if self.gpus and self.member_requests else ""
 
     def write(self, path: Path) -> None:
         write_json(path, asdict(self))

@@ -8,6 +8,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PositiveInt,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -194,6 +195,7 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
     delimiter: str = " "
     language: Language | None = None
     references: Location | None = None  # a folder, in place of those that a benchmark downloads
+    budgets: list[PositiveInt] | None = None  # lower token limits at which to score it too
     export: Annotated[list[Export], BeforeValidator(listed)] = Field(default_factory=list)
     scorer: Annotated[list[Scorer], BeforeValidator(listed), Field(min_length=1)]
     rank_by: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from evalmake.engines.registry import engine_info
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import ResolvedModel
-from evalmake.store.requests import Event, Request
+from evalmake.store.requests import Event, Request, Unfinished
 
 MAX_ADAPTERS = 32  # that one call of `run` may use
 
@@ -37,6 +37,7 @@ class Workload:
     top_logprobs: int = 0
     generates: bool = True  # False if it only scores
     savings: Savings = field(default_factory=Savings)
+    shares_work: bool = False  # whether other jobs can take the requests that it has not read
 
 
 class Engine(Protocol):
@@ -57,6 +58,14 @@ class Engine(Protocol):
 
     def close(self) -> None:
         """Free the device, and end any child process."""
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    """An engine whose answers can be saved while they are being generated."""
+
+    def unfinished(self) -> list[Unfinished]:
+        """Return the answers in flight. It is called between steps, and after `run` has raised."""
 
 
 def start_engine(model: ResolvedModel, workload: Workload) -> Engine:

@@ -19,6 +19,7 @@ from evalmake.errors import ConfigError, suggest
 if TYPE_CHECKING:
     from evalmake.config.models import Weights
     from evalmake.config.sampling import Sampling
+    from evalmake.store.requests import Decoding
 
 BUILT_IN = {
     "vllm": "evalmake.engines.vllm.declaration:ENGINE",
@@ -65,6 +66,10 @@ class EngineInfo:
     sampling_keys: frozenset[str]
     check_sampling: Callable[["Sampling"], Problem | None] = lambda _: None
     check_model: Callable[["Weights"], Problem | None] = lambda _: None
+
+    # Set for an engine that can go on from `Request.begun`, and is `Resumable`. It returns why
+    # doing so would change the meaning of some settings, or None where it would not.
+    why_not_continue: Callable[["Decoding"], str | None] | None = None
 
     # Options that change only memory use, batching or logging. Any other counts: it is part of
     # the model's identity, so that changing it generates everything again.

@@ -3,15 +3,18 @@
 The workflow, the Python API and load tests all ask for work this way.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from evalmake.engines.interface import Engine
+from evalmake.engines.interface import Engine, Resumable
 from evalmake.engines.retries import run_with_retries
 from evalmake.engines.stored import StoredResults
-from evalmake.store.requests import Event, Failure, FirstToken, Request, Result
+from evalmake.store.requests import Event, Failure, FirstToken, Request, Result, Unfinished
 
+SAVE_EVERY_S = 60.0  # the answers in flight
 _MOST_HITS_HELD = 4096  # while the engine is reading the stream, and so cannot yield them
 
 
@@ -36,6 +39,7 @@ class Runner:
 
     `engine_for` returns an engine that can take the given requests. `fits` says whether the running
     one can take more. If not, that engine finishes its work, and `engine_for` is called again.
+    `output_tokens` counts the tokens that it has generated and stored, as answers or as parts.
     """
 
     def __init__(
@@ -47,12 +51,15 @@ class Runner:
         self._hits: deque[Hit] = deque()
         self._unsent: list[Request] = []
         self._unanswered: dict[str, StoredResults | None] = {}
+        self._engine: Engine | None = None
+        self._saved_at = time.monotonic()
+        self.output_tokens = 0
 
     @property
     def has_work_in_flight(self) -> bool:
         return len(self._unanswered) > len(self._unsent)
 
-    def run(self, batches: Iterable[Batch | None]) -> Iterator[Hit | Event]:
+    def run(self, batches: Iterable[Batch | None]) -> Generator[Hit | Event]:
         """Yield each request's outcome as it is known, in any order. A result is stored first.
 
         The stream is read only as the engine has room, so it may be endless, and may depend on
@@ -68,28 +75,54 @@ class Runner:
                 yield from self._generate(self._engine_for(self._unsent), stream)
             yield None
 
+    def save_unfinished(self) -> None:
+        """Save the answers in flight. `run` does so every minute, and when it is cut short."""
+        self._saved_at, engine = time.monotonic(), self._engine
+        if not engine or not isinstance(engine, Resumable):
+            return
+        by_store: dict[StoredResults, list[Unfinished]] = defaultdict(list)
+        for answer in engine.unfinished():
+            if store := self._unanswered.get(answer.key):
+                by_store[store].append(answer)
+        for store, answers in by_store.items():
+            self.output_tokens += store.save_unfinished(answers, engine.made_by)
+
     def _look_up(self, batch: Batch | None) -> None:
         if batch is None:
             return
-        found = {}
-        if batch.store and not batch.known_missing:
-            found = batch.store.find([request.key for request in batch.requests])
+        store = batch.store
+        missing = {each.key: each for each in batch.requests if each.key not in self._unanswered}
+        if store and not batch.known_missing:
+            found = store.find(list(missing))
+            found |= store.reuse([each for key, each in missing.items() if key not in found])
             self._hits += map(Hit, found.values())
-        for request in batch.requests:
-            if request.key not in found and request.key not in self._unanswered:
-                self._unanswered[request.key] = batch.store
-                self._unsent.append(request)
+            missing = {key: each for key, each in missing.items() if key not in found}
+        self._unanswered |= dict.fromkeys(missing, store)
+        self._unsent += store.resume(list(missing.values())) if store else missing.values()
 
     def _generate(self, engine: Engine, stream: Iterator[Batch | None]) -> Iterator[Hit | Event]:
-        for event in run_with_retries(engine, self._missing(stream)):
+        self._engine, self._saved_at = engine, time.monotonic()
+        with closing(run_with_retries(engine, self._missing(stream))) as events:
+            try:
+                yield from self._store_each(events, engine)
+            except BaseException:
+                with suppress(Exception):  # The error that ended the run is the one to report.
+                    self.save_unfinished()
+                raise
+
+    def _store_each(self, events: Iterator[Event], engine: Engine) -> Iterator[Hit | Event]:
+        for event in events:
             while self._hits:
                 yield self._hits.popleft()
-            if event is not None and not isinstance(event, FirstToken):
+            if event is None:
+                if time.monotonic() - self._saved_at > SAVE_EVERY_S:
+                    self.save_unfinished()
+            elif not isinstance(event, FirstToken):
                 if event.key not in self._unanswered:
                     continue  # A likelihood that is made of several calls can fail in each.
                 store = self._unanswered.pop(event.key)
                 if store and not isinstance(event, Failure):
-                    store.add(event, engine.made_by)
+                    self.output_tokens += store.add(event, engine.made_by)
             yield event
         while self._hits:
             yield self._hits.popleft()

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evalmake.store.requests import Generation, Request
+from evalmake.store import token_logprobs
+from evalmake.store.requests import Generation, Request, Unfinished
 
 # Decoding after a few earlier ids keeps the leading space that SentencePiece would drop.
 _LOOK_BACK = 6
@@ -26,6 +27,9 @@ class Transcript:
         self._searched = 0  # no stop string or tag ends before this
         self._answer_start = 0  # no stop string starts before this
         self._reasoning = self._decoding.reasoning_opened
+        self._begun = request.begun or Unfinished(request.key, [])
+        if self._begun.tokens:
+            self.extend(self._begun.tokens)
 
     @classmethod
     def of_text(cls, request: Request, text: str, finish_reason: str) -> Generation:
@@ -54,11 +58,22 @@ class Transcript:
         self._search(may_stop=True)
         return self.finish_reason is not None
 
-    def result(self) -> Generation:
+    def result(self, logprobs: dict[str, str] | None = None) -> Generation:
+        """Return the finished response. `logprobs` are those of the tokens that are new."""
         if not self._stop:
             self._read([], last=True)
         reason = self.finish_reason or "stop"  # Structured output can end a response too.
-        return Generation(self.request.key, self._text, self.tokens, reason, self._stop or None)
+        stop, logprobs = self._stop or None, token_logprobs.joined(self._begun.logprobs, logprobs)
+        return Generation(self.request.key, self._text, self.tokens, reason, stop, logprobs)
+
+    def unfinished(self, new_tokens: Sequence[int], logprobs: dict[str, str] | None) -> Unfinished:
+        """Return the response so far, from the tokens that this engine has added to it.
+
+        The last is left out. It may be one that ends the response, and none can follow that.
+        """
+        begun, kept = self._begun, max(len(new_tokens) - 1, 0)
+        logprobs = token_logprobs.joined(begun.logprobs, token_logprobs.between(logprobs, 0, kept))
+        return Unfinished(begun.key, [*begun.tokens, *new_tokens[:kept]], logprobs, begun.retries)
 
     def _read(self, tokens: Sequence[int], last: bool = False) -> None:
         self._unread += tokens

@@ -1,5 +1,6 @@
 """Add every step of an experiment to a graph, stage by stage."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from evalmake.config.cells import is_chosen
@@ -21,7 +22,14 @@ from evalmake.stages.report.outlining import outline_of
 from evalmake.stages.report.protocol import task_protocol
 from evalmake.stages.report.spec import ReportSpec, add_report
 from evalmake.stages.rubric.spec import RubricSpec, add_rubric, judge_settings
-from evalmake.stages.score.spec import ScoreSpec, Verdicts, add_score, reasoning_tags, scoring_of
+from evalmake.stages.score.spec import (
+    Cutting,
+    ScoreSpec,
+    Verdicts,
+    add_score,
+    reasoning_tags,
+    scoring_of,
+)
 from evalmake.stages.steps import Graph, Input, Names, Stage
 from evalmake.stages.track.spec import add_track
 from evalmake.system.layout import JUDGE
@@ -170,6 +178,9 @@ class _Builder:
                 model, task = self._model(name), self._experiment.tasks[task_name]
                 cell = name, task_name
                 spec = ScoreSpec(items, responses[cell], scoring_of(model, task), verdicts[cell])
-                scores = add_score(graph, spec)
+                cutting = None
+                if name in made.models and task.kind == "generate":
+                    cutting = Cutting(made.models[name], self._experiment.store, task.budgets)
+                scores = add_score(graph, replace(spec, cutting=cutting))
                 add_dataset(graph, model, task, made.models.get(name), scores, spec)
                 made.cells.append(CellResults(name, task_name, responses[cell], scores))

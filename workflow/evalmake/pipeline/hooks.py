@@ -7,15 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from evalmake.cluster.refusals import Refusal
 from evalmake.errors import EvalmakeError
 from evalmake.pipeline.drivers import Driver
 from evalmake.pipeline.jobs import Jobs
 from evalmake.pipeline.orders import Order
 from evalmake.pipeline.outdated import remove_outdated_results, remove_report
 from evalmake.pipeline.run import Run
+from evalmake.stages.collect.spec import COLLECT
 from evalmake.stages.export.spec import DATASET
 from evalmake.stages.loadtests.spec import LOADTESTS
 from evalmake.stages.lock.spec import LOCK, Locked
+from evalmake.stages.plan.spec import PLAN
 from evalmake.stages.receipts import Receipt, last_result
 from evalmake.stages.report.cells import read_evidence
 from evalmake.stages.report.files import ReportFiles
@@ -24,7 +27,7 @@ from evalmake.stages.score.spec import SCORE
 from evalmake.stages.steps import Step
 from evalmake.stages.track.spec import TRACK
 from evalmake.stages.workspace import Capacity
-from evalmake.system.layout import PLANS
+from evalmake.system.layout import PLANS, claims_folder
 from evalmake.system.terminal import escape_what_the_locale_lacks, printable, say
 
 
@@ -60,6 +63,7 @@ def after_success(run: Run, driver: Driver) -> None:
             if (plan := last_result(step.stage.result, step.receipt)) and plan.name:
                 for table in PLANS.glob(f"{plan.name}/*.parquet"):
                     table.unlink()
+                shutil.rmtree(claims_folder(plan.name), ignore_errors=True)
 
 
 def after_failure(run: Run, driver: Driver) -> None:
@@ -99,8 +103,11 @@ def _write_partial_results(run: Run) -> list[str]:
     from evalmake.stages.report.history.keep import keep_run
     from evalmake.stages.report.outputs import write_report
 
-    for stage in (DATASET, LOADTESTS):
-        if steps := [step for step in run.graph.of_stage(stage) if step.receipt not in run.current]:
+    for stage in (COLLECT, SCORE, DATASET, LOADTESTS):
+        steps = [step for step in run.graph.of_stage(stage) if step.receipt not in run.current]
+        if stage in (COLLECT, SCORE):
+            steps = [step for step in steps if _waited_only_for_helpers(run, step)]
+        if steps:
             order = Order.of(run, steps, Capacity())
             Worker(order, run.layout.log(stage.name)).do(order.steps)
     spec, reasons = run.step(REPORT.name).spec, {}
@@ -120,6 +127,15 @@ def _write_partial_results(run: Run) -> list[str]:
     return [f"{cell.model} on {cell.task}: {cell.reason}" for cell in findings.missing]
 
 
+def _waited_only_for_helpers(run: Run, step: Step) -> bool:
+    """Return whether a step was held up by a failed job that holds none of its cell's requests."""
+    plan = last_result(PLAN.result, run.layout.receipt(PLAN.name))
+    if not plan or step.receipt.exists() or not all(path.exists() for path in step.after):
+        return False
+    has_own = all(map(Path.exists, plan.own_markers(step.names)))
+    return has_own and not all(map(Path.exists, plan.markers(step.names)))
+
+
 def _track_partial_results(run: Run) -> None:
     """Send the trackers the cells that did finish."""
     for step in run.graph.of_stage(TRACK):
@@ -136,6 +152,8 @@ def _why_not_done(run: Run, step: Step) -> str | None:
             plan = last_result(earlier.stage.result, earlier.receipt)
             for marker in plan.markers(step.names) if plan else ():
                 if not marker.exists():
+                    if refusal := Refusal.read(marker.parent.name, marker.stem):
+                        return str(refusal)
                     log = marker.with_suffix(".log")
                     said = log.read_text("utf-8").strip() if log.exists() else "It did not start"
                     return f"its generate job did not finish, and what it stored is kept. {said}"

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from evalmake.cluster.compat import watch_for_lost_jobs
+from evalmake.cluster.compat import oversee_jobs
 from evalmake.config.loading import DEFAULT_FILE, load_config
 from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError
@@ -103,7 +103,7 @@ class Invocation:
                 "no GPU is visible. Check CUDA_VISIBLE_DEVICES, or drop the profile"
             )
         if plugin := sys.modules.get("snakemake_executor_plugin_slurm"):
-            watch_for_lost_jobs(plugin)
+            oversee_jobs(plugin)
         self.run, self._driver = Run(loaded, layout, Pins()), Driver.this_process(layout.results)
         here = Path.cwd()  # The folder may be moved or copied before `evalmake status` reads these.
         self._driver.config_files = [

@@ -46,6 +46,12 @@ class Store:
         """Return a model's segments, the files that hold its records, sorted by name."""
         return sorted(self.folder(identity).glob("*.jsonl"))
 
+    def last_written(self, identity: str) -> float:
+        """Return when a model last got a record or a saved part, in seconds since the epoch."""
+        paths = [*self.segments(identity), *self.parts().segments(identity)]
+        folders = (each.folder(identity) for each in (self, self.parts()))
+        return max(path.stat().st_mtime for path in paths or filter(Path.exists, folders))
+
     def new_segment(self, identity: str) -> Path:
         """Return a path for a segment. Its name is random, so writers need no lock."""
         return self.folder(identity) / f"{secrets.token_hex(12)}.jsonl"
@@ -53,6 +59,14 @@ class Store:
     def retractions(self, identity: str) -> Path:
         """Return the folder of lists of records that `evalmake forget` has marked as invalid."""
         return self.folder(identity) / "forgotten"
+
+    def parts(self) -> "Store":
+        """Return the store of unfinished answers. It is apart, so none is taken for a result."""
+        return Store(self.root / "parts")
+
+    def limits(self, identity: str) -> Path:
+        """Return the folder that says under which `max_tokens` a model has been asked."""
+        return self.root / "limits" / identity
 
     def about(self, identity: str) -> dict[str, Any]:
         """Return the note for people on what a model was. Nothing depends on it."""

@@ -31,3 +31,8 @@ def sample_seed(run_seed: int, item_id: str, sample: int) -> int:
 
 def retry_seed(seed: int | None, retry: int) -> int:
     return int(digest("retry", seed, retry)[:16], 16) >> 1
+
+
+def continuation_seed(seed: int, tokens_so_far: int) -> int:
+    """Return a seed for the rest of an answer, whose draws are unrelated to those before."""
+    return int(digest("continuation", seed, tokens_so_far)[:16], 16) >> 1

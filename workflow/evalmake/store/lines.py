@@ -28,13 +28,16 @@ class Line(NamedTuple):
 
 
 def encode(result: Result, made_by: dict[str, Any], time_ns: int) -> bytes:
-    """Return the bytes to append to a segment for one result.
+    """Return the bytes to append to a segment for one result."""
+    return encode_values(result.key, values_of(result) | {"made_by": made_by}, time_ns)
+
+
+def encode_values(key: str, values: dict[str, Any], time_ns: int) -> bytes:
+    """Return one record's bytes.
 
     An empty line comes first, so that damage to a line break costs one record, not two.
     """
-    record = (
-        {"key": result.key, "time": f"{time_ns:020d}"} | values_of(result) | {"made_by": made_by}
-    )
+    record = {"key": key, "time": f"{time_ns:020d}"} | values
     body = json.dumps(record, ensure_ascii=False, separators=(",", ":"))[1:].encode() + b"\n"
     return b"\n" + _checksum(body) + body
 

@@ -70,6 +70,16 @@ def shared_length(*prompts: list[int]) -> int:
 
 
 @dataclass(frozen=True, slots=True)
+class Unfinished:
+    """The beginning of an answer, from which an engine can go on. It is never scored."""
+
+    key: str
+    tokens: list[int]
+    logprobs: dict[str, str] | None = None  # as `token_logprobs.pack` makes them
+    retries: int = 0  # the empty answers that were drawn before this one
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     key: str
     tokens: list[int]  # for a server, the bytes of the prompt
@@ -77,6 +87,11 @@ class Request:
     seed: int | None = None
     adapter: str | None = None  # the folder of a LoRA adapter that the engine has loaded
     streamed: bool = False  # whether the engine is to tell of its first token
+    begun: Unfinished | None = None  # what was generated of its answer earlier
+
+    @property
+    def begun_tokens(self) -> list[int]:
+        return self.begun.tokens if self.begun else []
 
 
 REFUSED = ("content_filter", "refusal")  # the finish reasons of an answer that a server withheld
@@ -126,5 +141,11 @@ Event = Result | Failure | FirstToken | None
 
 
 def values_of(result: Result) -> dict[str, Any]:
-    """What its record holds of it."""
+    """Return the fields that a result's record holds."""
     return {f.name: v for f in fields(result) if (v := getattr(result, f.name)) is not None}
+
+
+def result_of(record: dict[str, Any]) -> Result:
+    """Return the result that a record holds."""
+    kind = Generation if "text" in record else Likelihood
+    return kind(**{f.name: record[f.name] for f in fields(kind) if f.name in record})

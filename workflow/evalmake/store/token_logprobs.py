@@ -38,3 +38,19 @@ def unpack(packed: Mapping[str, str]) -> TokenLogprobs:
     own, ids, top = (np.frombuffer(b64decode(packed[name]), kind) for name, kind in _TYPES.items())
     shape = len(own), len(top) // max(len(own), 1)
     return TokenLogprobs(own, ids.reshape(shape), top.reshape(shape))
+
+
+def between(packed: Mapping[str, str] | None, start: int, end: int) -> dict[str, str] | None:
+    """Return those of the tokens from `start` up to `end`."""
+    return None if packed is None else pack(*(array[start:end] for array in unpack(packed)))
+
+
+def joined(*stretches: Mapping[str, str] | None) -> dict[str, str] | None:
+    """Return those of several stretches of one answer together, or None if none has any."""
+    present = [stretch for stretch in stretches if stretch is not None]
+    if not present:
+        return None
+    return {
+        name: b64encode(b"".join(b64decode(stretch[name]) for stretch in present)).decode()
+        for name in _TYPES
+    }

@@ -46,6 +46,15 @@ def shard_log(plan: str, shard: str) -> Path:
     return PLANS / plan / f"{shard}.log"
 
 
+def claims_folder(plan: str) -> Path:
+    return PLANS / plan / "claims"
+
+
+def slurm_refusal(plan: str, shard: str) -> Path:
+    """Return the file of Slurm's reason for not taking, or never starting, a shard's job."""
+    return PLANS / plan / f"{shard}.refused"
+
+
 def table_of(receipt: Path) -> Path:
     """Return the Parquet file beside the JSON file that describes it."""
     return receipt.with_suffix(".parquet")

@@ -35,6 +35,7 @@ ENGINE = EngineInfo(
         }
     ),
     check_model=_check_model,
+    why_not_continue=lambda _: None,
     harmless_options=frozenset(
         {*PLACEMENT_OPTIONS, "device", "batch_size", "max_batch_tokens", "enable_prefix_caching"}
     ),

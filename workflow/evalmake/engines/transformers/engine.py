@@ -10,13 +10,15 @@ from typing import Any
 import torch
 import transformers
 
+from evalmake.engines.appetite import Appetite
 from evalmake.engines.interface import MAX_ADAPTERS, Workload
 from evalmake.engines.scoring import context_of
 from evalmake.engines.stream import by_context, take_ready
 from evalmake.engines.transformers import loading, passes
+from evalmake.engines.transformers.answer import Answer
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.store.requests import Event, Failure, FirstToken, Request
+from evalmake.store.requests import Event, Failure, FirstToken, Request, Unfinished
 
 Group = list[Request]  # one generation, or the likelihoods of one context
 
@@ -27,11 +29,11 @@ _USUAL_ANSWER = 256
 
 
 def start(model: ResolvedModel, workload: Workload) -> "TransformersEngine":
-    return TransformersEngine(model)
+    return TransformersEngine(model, workload.shares_work)
 
 
 class TransformersEngine:
-    def __init__(self, model: ResolvedModel) -> None:
+    def __init__(self, model: ResolvedModel, shares_work: bool = False) -> None:
         device = loading.device_of(model)
         if model.deterministic:
             loading.make_repeatable(device)
@@ -40,8 +42,10 @@ class TransformersEngine:
         on_gpu = device.startswith("cuda")
         self._share = model.options.get("enable_prefix_caching", True)
         self._alone, self._short_rope = model.deterministic, model.short_rope_context
+        self._in_flight: list[Answer] = []
         self._rows = model.options.get("batch_size", 256 if on_gpu else 32)
         self._tokens = model.options.get("max_batch_tokens", 131_072 if on_gpu else 32_768)
+        self._appetite = Appetite(1 if self._alone else self._rows) if shares_work else None
         self.made_by = {
             "engine": f"transformers {transformers.__version__}",
             "torch": torch.__version__,
@@ -67,12 +71,19 @@ class TransformersEngine:
         groups = ([r] if r else None for r in requests) if self._alone else by_context(requests)
         ended = False
         while not ended:
-            window, ended = take_ready(groups, _SORTED_AT_ONCE)
+            most = self._appetite.most_waiting() if self._appetite else _SORTED_AT_ONCE
+            window, ended = take_ready(groups, min(most, _SORTED_AT_ONCE))
             for alike in _sorted_alike(window):
                 self._adapters.activate(alike[0][0].adapter)
                 while alike:
-                    yield from self._attempt(self._take_batch(alike))
+                    batch = self._take_batch(alike)
+                    yield from self._attempt(batch)
+                    if self._appetite:
+                        self._appetite.note(len(batch))
             yield None
+
+    def unfinished(self) -> list[Unfinished]:
+        return [answer.unfinished() for answer in self._in_flight]
 
     def _take_batch(self, waiting: deque[Group]) -> list[Group]:
         batch = [waiting.popleft()]
@@ -120,12 +131,15 @@ class TransformersEngine:
 
     @torch.inference_mode()  # type: ignore[untyped-decorator]
     def _answer(self, batch: list[Group]) -> Iterator[Event]:
-        decoding = batch[0][0].decoding
-        if decoding.start is None:
-            answer = passes.search if decoding.beams > 1 else passes.generate
-            yield from answer(self._network, self._tokenizer, [g[0] for g in batch], self._share)
+        network, requests = self._network, [group[0] for group in batch]
+        if requests[0].decoding.start is not None:
+            yield from passes.score(network, batch)
+        elif requests[0].decoding.beams > 1:
+            yield from passes.search(network, self._tokenizer, requests, self._share)
         else:
-            yield from passes.score(self._network, batch)
+            transcripts = passes.transcripts_of(network, self._tokenizer, requests)
+            self._in_flight = [Answer(transcript) for transcript in transcripts]
+            yield from passes.generate(network, self._in_flight, self._share, self._alone)
 
 
 def _sorted_alike(groups: list[Group]) -> Iterator[deque[Group]]:
@@ -141,9 +155,8 @@ def _sorted_alike(groups: list[Group]) -> Iterator[deque[Group]]:
     for prefix, group in zip(prefixes, groups, strict=True):
         decoding = group[0].decoding
         settings = replace(decoding, max_tokens=0) if decoding.start is None else None
-        runs[group[0].adapter, settings, sharers[prefix] >= _PREFIX_SHARERS and prefix].append(
-            group
-        )
+        shared = sharers[prefix] >= _PREFIX_SHARERS and prefix
+        runs[group[0].adapter, settings, shared, len(group[0].begun_tokens)].append(group)
     for run in runs.values():
         yield deque(sorted(run, key=lambda group: -len(context_of(group[0]))))
 
@@ -155,4 +168,7 @@ def _rows(group: Group) -> int:
 
 
 def _width(group: Group) -> int:
-    return max(len(r.tokens) + min(r.decoding.max_tokens, _USUAL_ANSWER) for r in group)
+    return max(
+        len(r.tokens) + min(r.decoding.max_tokens, len(r.begun_tokens) + _USUAL_ANSWER)
+        for r in group
+    )

@@ -1,8 +1,6 @@
 """Answer one batch of requests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from random import Random
 from typing import Any
 
 import torch
@@ -10,10 +8,10 @@ import torch
 from evalmake.engines.beams import BeamSearch
 from evalmake.engines.scoring import NOT_A_NUMBER, context_of, continuation_of, likelihood
 from evalmake.engines.transcript import Transcript
+from evalmake.engines.transformers.answer import Answer
 from evalmake.engines.transformers.batch import Batch
 from evalmake.engines.transformers.encoded_batch import EncodedBatch
 from evalmake.engines.transformers.sampler import next_tokens
-from evalmake.store import token_logprobs
 from evalmake.store.requests import Event, Failure, FirstToken, Request
 
 _LOGITS_AT_ONCE = 1 << 26  # positions times vocabulary: 256 MB
@@ -23,47 +21,47 @@ def _read(network: Any, prompts: Sequence[list[int]], share: bool = True) -> Bat
     return (EncodedBatch if network.config.is_encoder_decoder else Batch)(network, prompts, share)
 
 
-def _transcripts(network: Any, tokenizer: Any, requests: Sequence[Request]) -> list[Transcript]:
+def transcripts_of(network: Any, tokenizer: Any, requests: Sequence[Request]) -> list[Transcript]:
     return [Transcript(r, tokenizer, not network.config.is_encoder_decoder) for r in requests]
 
 
-def generate(
-    network: Any, tokenizer: Any, requests: Sequence[Request], share: bool
-) -> Iterator[Event]:
-    """Generate an answer to each request. A row leaves the batch as soon as it finishes."""
-    batch = _read(network, [request.tokens for request in requests], share)
-    rows = _transcripts(network, tokenizer, requests)
-    generators = [Random(request.seed) for request in requests]
+def generate(network: Any, rows: list[Answer], share: bool, repeatable: bool) -> Iterator[Event]:
+    """Finish answers that are equally far along. Each leaves `rows` as soon as it finishes.
+
+    A `repeatable` batch reads what was begun a token at a time, so that it rounds as it did then.
+    """
+    requests = [row.transcript.request for row in rows]
+    stepwise = repeatable or network.config.is_encoder_decoder
+    prompts = [each.tokens if stepwise else each.tokens + each.begun_tokens for each in requests]
+    batch = _read(network, prompts, share)
     logits, top = batch.logits, requests[0].decoding.logprobs
-    seen: dict[str, list[Any]] = {request.key: [] for request in requests}
+    for column in zip(*(each.begun_tokens for each in requests if stepwise), strict=True):
+        yield None
+        logits = batch.step(column)
     yield from (FirstToken(request.key) for request in requests if request.streamed)
     while True:
         broken = (~logits.amax(dim=-1).isfinite()).tolist()
-        tokens = next_tokens(logits.nan_to_num() if any(broken) else logits, rows, generators)
+        transcripts, generators = [row.transcript for row in rows], [row.random for row in rows]
+        usable = logits.nan_to_num() if any(broken) else logits
+        tokens = next_tokens(usable, transcripts, generators)
         if top is not None:
             for row, position in zip(rows, _logprobs(logits, tokens, top), strict=True):
-                seen[row.request.key].append(position)
+                row.logprobs.append(position)
         unfinished = []
         for number, row in enumerate(rows):
             if broken[number]:
-                yield Failure(row.request.key, NOT_A_NUMBER)
-            elif not row.extend([tokens[number]]):
-                unfinished.append(number)
-            elif top is None:
+                yield Failure(row.transcript.request.key, NOT_A_NUMBER)
+            elif row.transcript.extend([tokens[number]]):
                 yield row.result()
             else:
-                columns = zip(*seen.pop(row.request.key), strict=True)
-                yield replace(row.result(), logprobs=token_logprobs.pack(*columns))
-        if not unfinished:
+                unfinished.append(number)
+        rows[:] = [rows[number] for number in unfinished]
+        if not rows:
             return
-        if len(unfinished) < len(rows):
+        if len(rows) < len(tokens):
             batch.select(unfinished)
-            rows, generators = (
-                [rows[number] for number in unfinished],
-                [generators[number] for number in unfinished],
-            )
         yield None
-        logits = batch.step([row.tokens[-1] for row in rows])
+        logits = batch.step([row.transcript.tokens[-1] for row in rows])
 
 
 def _logprobs(logits: Any, tokens: list[int], top: int) -> Iterator[tuple[Any, Any, Any]]:
@@ -78,7 +76,7 @@ def search(
 ) -> Iterator[Event]:
     """Answer each request by beam search. The batch has a row for each unfinished beam."""
     batch = _read(network, [request.tokens for request in requests], share)
-    rows = _transcripts(network, tokenizer, requests)
+    rows = transcripts_of(network, tokenizer, requests)
     searches = [(row, BeamSearch(row.request.decoding)) for row in rows]
     logits, top = batch.logits, min(requests[0].decoding.top_needed, batch.logits.shape[1])
     yield from (FirstToken(request.key) for request in requests if request.streamed)

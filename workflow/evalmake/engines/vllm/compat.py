@@ -47,6 +47,28 @@ def has_prefix_cache(engine: Any) -> bool:
     return bool(_private(engine, "vllm_config.cache_config.enable_prefix_caching"))
 
 
+def draws_by_position(engine: Any) -> bool:
+    """Return whether a seeded draw depends on the token's position alone, and not on those before.
+
+    The second model runner does so. From 0.35 there is no other, and no setting.
+    """
+    if Version(_installed()).release[:2] >= (0, 35):
+        return True
+    return bool(_private(engine, "vllm_config.use_v2_model_runner"))
+
+
+def has_begun(engine: Any, request_id: str) -> bool:
+    """Return whether a request has got its first token, or has ended."""
+    state = _private(engine, "output_processor.request_states").get(request_id)
+    return state is None or not _private(state, "is_prefilling")
+
+
+def tokens_so_far(engine: Any, request_id: str) -> list[int]:
+    """Return what a request has generated. To have vLLM send each token would slow it down."""
+    state = _private(engine, "output_processor.request_states").get(request_id)
+    return _private(state, "detokenizer.output_token_ids") if state else []
+
+
 def tap_logprobs(engine: Any, request_id: str, keep: Callable[[Any, Any], None]) -> None:
     """Pass each step's top token ids and log-probabilities to `keep`, as two arrays.
 

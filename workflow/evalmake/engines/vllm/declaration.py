@@ -3,6 +3,7 @@
 from evalmake.bundle import ROOT
 from evalmake.config.sampling import Sampling
 from evalmake.engines.registry import OUT_OF_MEMORY, EngineInfo, Problem, Speed
+from evalmake.store.requests import Decoding
 
 _CITATION = r"""@inproceedings{kwon2023efficient,
   title = {Efficient Memory Management for Large Language Model Serving with {PagedAttention}},
@@ -49,6 +50,15 @@ def _check_sampling(sampling: Sampling) -> Problem | None:
     return None
 
 
+def _why_not_continue(decoding: Decoding) -> str | None:
+    """vLLM is given the beginning of an answer as part of the prompt, which these pass over."""
+    if decoding.structured_outputs:
+        return "a grammar would begin again in mid-answer"
+    if decoding.presence_penalty or decoding.frequency_penalty:
+        return "vLLM's presence and frequency penalties would forget the earlier tokens"
+    return None
+
+
 ENGINE = EngineInfo(
     start="evalmake.engines.vllm.engine:start",
     speed=Speed(25.0, prompt=(2e-6, 3.5e-6), output=(1.5e-5, 5e-6)),  # on one Hopper GPU
@@ -62,6 +72,7 @@ ENGINE = EngineInfo(
         }
     ),
     check_sampling=_check_sampling,
+    why_not_continue=_why_not_continue,
     harmless_options=frozenset(
         {
             *("gpu_memory_utilization", "kv_cache_memory_bytes", "num_gpu_blocks_override"),

@@ -17,18 +17,17 @@ from evalmake.engines.reaper import Reaper
 from evalmake.engines.stream import by_context, take_ready
 from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, set_environment
+from evalmake.engines.vllm.backlog import Backlog
 from evalmake.engines.vllm.calls import Call
 from evalmake.errors import EvalmakeError, some, suggest
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.store.requests import Event, Failure, Request
+from evalmake.store.requests import Event, Failure, Request, Unfinished
 from evalmake.system.devices import gpu_memory
 from evalmake.system.imports import hide_modules, reveal_modules
 from evalmake.system.versions import install_command
 
-# Enough waiting calls to keep the batch full, added a few at a time while the GPU works.
-_IN_FLIGHT = 4096
-_ADDED_PER_STEP = 512
+_ADDED_PER_STEP = 512  # so that the GPU works while the backlog is filled
 
 
 def start(model: ResolvedModel, workload: Workload) -> "VllmEngine":
@@ -74,6 +73,8 @@ class VllmEngine:
         self._model = model
         self._adapters: dict[str | None, Any] = {None: None}
         self._numbers = count(1)
+        self._shares_work = workload.shares_work
+        self._backlog = Backlog(self._engine, self._shares_work)
         self.made_by = {
             "engine": f"vllm {vllm.__version__}",
             "transformers": version("transformers"),
@@ -116,38 +117,55 @@ class VllmEngine:
 
     def run(self, requests: Iterable[Request | None]) -> Iterator[Event]:
         calls, ended = self._calls(requests), False
-        in_flight: dict[str, Call] = {}
+        backlog = self._backlog = Backlog(self._engine, self._shares_work)
         try:
-            while in_flight or not ended:
-                added, ended = take_ready(calls, min(_IN_FLIGHT - len(in_flight), _ADDED_PER_STEP))
-                for call in added:
-                    yield from self._submit(call, in_flight)
-                for output in self._engine.step() if in_flight else ():
-                    yield from self._take(output, in_flight)
+            while backlog.calls or not ended:
+                for _ in range(_ADDED_PER_STEP):
+                    if not backlog.has_room():
+                        break
+                    added, ended = take_ready(calls, 1)
+                    if not added:
+                        break
+                    yield from self._submit(added[0])
+                for output in self._engine.step() if backlog.calls else ():
+                    yield from self._take(output)
                 yield None
         except GeneratorExit:
-            self._engine.abort_request(list(in_flight))
+            self._engine.abort_request(list(backlog.calls))
             raise
         while self._engine.has_unfinished_requests():
             self._engine.step()
+
+    def unfinished(self) -> list[Unfinished]:
+        from evalmake.engines.vllm.generations import Generate
+
+        return [
+            call.unfinished(compat.tokens_so_far(self._engine, self._backlog.inner_ids[name]))
+            for name, call in self._backlog.calls.items()
+            if isinstance(call, Generate)
+        ]
 
     def close(self) -> None:
         self._closers.close()
 
     def _calls(self, requests: Iterable[Request | None]) -> Iterator[Call | None]:
-        from evalmake.engines.vllm.generations import generation_call
+        from evalmake.engines.vllm.generations import for_serial_draws, generation_call
         from evalmake.engines.vllm.likelihoods import likelihood_calls
 
         prefix_cache = compat.has_prefix_cache(self._engine)
+        by_position = compat.draws_by_position(self._engine)
         for group in by_context(requests):
             if group is None:
                 yield None
             elif group[0].decoding.start is None:
-                yield generation_call(group[0], self._tokenizer)
+                (request,) = group
+                if not by_position:
+                    request = for_serial_draws(request, self._model.deterministic)
+                yield generation_call(request, self._tokenizer)
             else:
                 yield from likelihood_calls(group, prefix_cache)
 
-    def _submit(self, call: Call, in_flight: dict[str, Call]) -> Iterator[Failure]:
+    def _submit(self, call: Call) -> Iterator[Failure]:
         from vllm.exceptions import VLLMValidationError
         from vllm.inputs import tokens_input
 
@@ -158,22 +176,22 @@ class VllmEngine:
         except (VLLMValidationError, ValueError) as error:
             yield from (Failure(each.key, f"vLLM refused it: {error}") for each in call.requests)
             return
-        in_flight[name] = call
+        self._backlog.add(name, inner, call)
         if call.on_logprobs:
             compat.tap_logprobs(self._engine, inner, call.on_logprobs)
 
-    def _take(self, output: Any, in_flight: dict[str, Call]) -> Iterator[Event]:
-        call, reason = in_flight[output.request_id], output.outputs[0].finish_reason
+    def _take(self, output: Any) -> Iterator[Event]:
+        call, reason = self._backlog.calls[output.request_id], output.outputs[0].finish_reason
         if reason in (None, "stop", "length"):
             followers = call.take(output)
         else:
             followers = [Failure(each.key, f"vLLM ended it: {reason}") for each in call.requests]
         if output.finished or call.over:
-            del in_flight[output.request_id]
+            self._backlog.remove(output.request_id)
         if call.over and not output.finished:
             self._engine.abort_request([output.request_id])
         for follower in followers:
             if isinstance(follower, Event):
                 yield follower
             else:
-                yield from self._submit(follower, in_flight)
+                yield from self._submit(follower)

@@ -2,6 +2,7 @@
 
 import json
 from array import array
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +14,18 @@ from evalmake.engines.beams import BeamSearch
 from evalmake.engines.transcript import Transcript
 from evalmake.engines.vllm.calls import ONE_STEP, Call
 from evalmake.store import token_logprobs
-from evalmake.store.requests import Event, FirstToken, Request
+from evalmake.store.keys import continuation_seed
+from evalmake.store.requests import Event, FirstToken, Request, Unfinished
 
 
 class Generate(Call):
     def __init__(self, request: Request, tokenizer: Any) -> None:
-        self.requests, self.tokens = [request], request.tokens
+        self.requests, self._begun = [request], len(request.begun_tokens)
+        self.tokens = request.tokens + request.begun_tokens if self._begun else request.tokens
         self._transcript = Transcript(request, tokenizer)
+        # vLLM would stop inside the reasoning, and miss a stop string that began in the prompt.
+        decoding = request.decoding
+        self._watched = bool(decoding.stop and (decoding.reasoning_tags or self._begun))
         # A position has the token that was drawn, and then as many as any in the batch asked for.
         self._width = 1 + (request.decoding.logprobs or 0)
         self._ids, self._logprobs = array("i"), array("f")
@@ -29,14 +35,12 @@ class Generate(Call):
     def params(self) -> Any:
         request = self.requests[0]
         decoding = request.decoding
-        # vLLM would stop inside the reasoning, so there the transcript watches every token.
-        watched = decoding.reasoning_tags is not None
-        stop = [] if watched else list(decoding.stop)
-        stepwise = watched or request.streamed
+        stop = [] if self._watched else list(decoding.stop)
+        stepwise = self._watched or request.streamed
         structure = json.loads(decoding.structured_outputs or "{}")
         return SamplingParams(
-            max_tokens=decoding.max_tokens,
-            min_tokens=decoding.min_tokens,
+            max_tokens=decoding.max_tokens - self._begun,
+            min_tokens=max(decoding.min_tokens - self._begun, 0),
             # A grammar ends by the tokenizer's EOS, which is among the ids in any case.
             ignore_eos=not structure,
             stop_token_ids=list(decoding.eos_ids),
@@ -66,20 +70,25 @@ class Generate(Call):
 
     def take(self, output: Any) -> list[Event]:
         completion, (request,) = output.outputs[0], self.requests
-        is_first = request.streamed and not self._transcript.tokens
+        is_first = request.streamed and len(self._transcript.tokens) == self._begun
         events: list[Event] = [FirstToken(request.key)] if is_first else []
         self.over = self._transcript.extend(list(completion.token_ids)) or output.finished
         if not self.over:
             return events
         if completion.finish_reason == "length":
             self._transcript.finish_reason = self._transcript.finish_reason or "length"
-        result = self._transcript.result()
-        if request.decoding.logprobs is not None:
-            shape = len(result.tokens), self._width
-            ids, values = np.reshape(self._ids, shape), np.reshape(self._logprobs, shape)
-            packed = token_logprobs.pack(values[:, 0], ids[:, 1:], values[:, 1:])
-            result = replace(result, logprobs=packed)
-        return [*events, result]
+        return [*events, self._transcript.result(self._packed_logprobs())]
+
+    def unfinished(self, generated: Sequence[int]) -> Unfinished:
+        """Return the answer so far. A watched one has only the tokens that it has looked at."""
+        new_tokens = self._transcript.tokens[self._begun :] if self._watched else generated
+        return self._transcript.unfinished(new_tokens, self._packed_logprobs())
+
+    def _packed_logprobs(self) -> dict[str, str] | None:
+        if not self._logprobs:
+            return None
+        ids, values = (np.array(a).reshape(-1, self._width) for a in (self._ids, self._logprobs))
+        return token_logprobs.pack(values[:, 0], ids[:, 1:], values[:, 1:])
 
 
 class BeamStep(Call):
@@ -105,6 +114,20 @@ class BeamStep(Call):
             return [*events, row.result()]
         shared: dict[int, Any] = {}
         return events + [BeamStep(row, search, shared, beam) for beam in range(len(search.beams))]
+
+
+def for_serial_draws(request: Request, deterministic: bool) -> Request:
+    """Fit a begun answer to a vLLM that takes each draw in turn from the seed's generator.
+
+    The same seed would repeat the first tokens' draws, so the rest gets another. Only starting
+    again gives the very tokens of an undisturbed run.
+    """
+    begun = request.begun
+    if not (begun and begun.tokens and request.decoding.temperature) or request.seed is None:
+        return request
+    if deterministic:
+        return replace(request, begun=Unfinished(request.key, [], retries=begun.retries))
+    return replace(request, seed=continuation_seed(request.seed, len(begun.tokens)))
 
 
 def generation_call(request: Request, tokenizer: Any) -> Call:

@@ -65,5 +65,5 @@ def _from_store(source: FromStore, plan: Plan, spec: CollectSpec, work: Workspac
         work.watch([store.folder(rendered.identity), *store.segments(rendered.identity)])
         raise Unavailable(f"the checkpoint was deleted, and {error.counted}") from None
     model, task = work.names
-    history.remember(model, task, requests, rendered)
+    history.remember(model, task, requests, work.table, rendered)
     return collected

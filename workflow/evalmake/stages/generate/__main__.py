@@ -25,7 +25,7 @@ def main(shard_file: Path, marker: Path, log: Path) -> int:
     log.write_text(f"The engine's log is {attempt.log}\n")
     terminal = divert_to(attempt.log)
     try:
-        finished = run_shard(shard_file, shard, attempt, marker, terminal, handover)
+        finished = run_shard(shard, attempt, marker, terminal, handover)
     except (EvalmakeError, OSError) as error:
         restore(terminal)
         say(f"Error in generate: {error}")

@@ -19,7 +19,6 @@ from evalmake.stages.generate.restarts import Handover
 from evalmake.stages.generate.shard_run import ShardRun
 from evalmake.system.atomic import write_json
 from evalmake.system.imports import arrow_without_pandas, collect_seldom
-from evalmake.system.layout import table_of
 from evalmake.system.processes import start_of
 
 
@@ -43,7 +42,6 @@ def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
 
 
 def run_shard(
-    shard_file: Path,
     shard: Shard,
     attempt: Attempt,
     marker: Path,
@@ -55,11 +53,10 @@ def run_shard(
     A model that fails is listed in the marker, so that the shard's other models are collected.
     """
     set_up_gpu_process(shard.gpus)
-    requeuer = Requeuer(lambda: attempt.requests > 0)
-    shard_run = ShardRun(shard, table_of(shard_file), attempt, handover, requeuer.requeue_if_warned)
+    requeuer = Requeuer(lambda: attempt.requests + attempt.output_tokens > 0)
     with Progress(attempt, terminal), metering(attempt):
         try:
-            finished = shard_run.run()
+            finished = ShardRun(attempt, handover, requeuer.requeue_if_warned).run()
         except BaseException as error:
             attempt.state = "failed" if isinstance(error, Exception) else "stopped"
             if isinstance(error, SystemExit):

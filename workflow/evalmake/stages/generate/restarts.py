@@ -19,8 +19,9 @@ class Handover:
     """What one process of a job tells the next."""
 
     errors: dict[str, str] = field(default_factory=dict)  # by model identity or request key
-    done: list[str] = field(default_factory=list)  # the names of models that had their turn
+    done: list[str] = field(default_factory=list)  # the names of blocks that had their turn
     savings: Savings | None = None  # to start with, after running out of memory
+    was_helping: bool = False  # with other shards' work
     why: str = ""  # the new process is needed, if no model has failed for it
 
 

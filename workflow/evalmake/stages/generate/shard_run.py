@@ -1,66 +1,67 @@
-"""Take a shard's checkpoints and adapters through one engine, and count what it does."""
+"""Take a shard's checkpoints and adapters through one engine."""
 
+import math
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from itertools import groupby
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from evalmake.cluster.attempts import Attempt
-from evalmake.cluster.shards import Shard, ShardModel
+from evalmake.cluster.claims import Team
+from evalmake.cluster.shards import ShardModel
 from evalmake.engines.failures import explain, more_savings, will_repeat
 from evalmake.engines.interface import MAX_ADAPTERS, Engine, SwapFailed, Workload
 from evalmake.engines.loading import Loader
-from evalmake.engines.runner import Batch, Runner
-from evalmake.engines.stored import StoredResults
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import FilesChanged
+from evalmake.stages.generate.feeding import Feeder, Tick
 from evalmake.stages.generate.read_ahead import read_ahead
 from evalmake.stages.generate.restarts import Handover
 from evalmake.stages.generate.savings import SavedSavings
-from evalmake.stages.generate.work import MissingRequests
+from evalmake.stages.generate.work import Work
 from evalmake.store.folder import Store, StoreError
-from evalmake.store.requests import Failure, Generation, Result
 from evalmake.system.tables import batched
-
-_FAILURES_NAMED = 100
-_READ_AT_ONCE = 64  # requests that are made into Python objects before the engine asks for them
 
 
 class ShardRun:
-    """Generates what a shard lacks. A model's error goes to `attempt.errors`, and the rest go on.
+    """Generates what a shard lacks, and then helps with the other shards of its team.
 
-    `handover` is kept up to date for a next process. `tick` is called
-    between the engine's steps. It may raise to stop the work.
+    A model's error goes to `attempt.errors`, and the rest go on. `handover` is kept up to date for
+    a next process. `tick` may raise to stop the work.
     """
 
-    def __init__(
-        self,
-        shard: Shard,
-        table: Path,
-        attempt: Attempt,
-        handover: Handover,
-        tick: Callable[[], None],
-    ) -> None:
-        self._shard, self._attempt, self._tick = shard, attempt, tick
-        self._missing = MissingRequests(shard, table)
-        self._handover, self._saved = handover, SavedSavings(shard)
+    def __init__(self, attempt: Attempt, handover: Handover, tick: Tick) -> None:
+        self._attempt, self._handover, self._tick = attempt, handover, tick
+        self._team = Team(attempt.plan, attempt.shard)
+        self._shard = self._team.shards[attempt.shard]
+        self._work = Work(self._team, attempt, handover.done)
+        self._saved = SavedSavings(self._shard)
         self._savings = handover.savings or self._saved.read()
-        self._members = [m for m in shard.members if self._missing.count(m) and self._is_left(m)]
-        attempt.planned = sum(map(self._missing.count, self._members))
-        attempt.planned_cost = sum(map(self._missing.cost, self._members))
-        self._loader = Loader(self._workload())
+        self._workload = self._size_up()
+        self._loader = Loader(self._workload)
 
     def run(self) -> bool:
         """Return False if the engine broke with work left, which then needs a new process."""
-        by_weights = groupby(self._members, key=lambda member: member.model.loaded_weights)
-        checkpoints = [list(members) for _, members in by_weights]
         with closing(self._loader):
-            for number, members in enumerate(checkpoints):
-                following = checkpoints[number + 1 : number + 2]
-                if not self._serve(members, following[0][0] if following else None):
-                    return not any(map(self._is_left, self._members))
+            while waiting := self._own_members() or self._members_to_help():
+                weights = waiting[0].model.loaded_weights
+                members = [each for each in waiting if each.model.loaded_weights == weights]
+                following = next((e for e in waiting if e.model.loaded_weights != weights), None)
+                if not self._serve(members, following):
+                    self._work.claimed = set(self._handover.done)
+                    return not (self._own_members() or self._handover.why)
         return True
+
+    def _own_members(self) -> list[ShardModel]:
+        return [member for member in self._work.own_members() if not self._failed(member)]
+
+    def _members_to_help(self) -> list[ShardModel]:
+        """Only a job that has got an engine going helps, lest one bad model end every retry."""
+        if self._attempt.errors or not (self._loader.engine or self._handover.was_helping):
+            return []
+        self._handover.was_helping = True
+        rank = self._workload.lora_rank
+        return self._work.members_to_help(lambda member: member.model.lora_rank <= rank)
 
     def _serve(self, members: list[ShardModel], following: ShardModel | None) -> bool:
         """Serve one checkpoint and its adapters. Return whether the engine is still sound."""
@@ -76,7 +77,7 @@ class ShardRun:
                     ready = [member for member in affected if self._load_adapter(member)]
                 with self._timing("generate_s"):
                     self._generate(engine, ready)
-                self._handover.done += [member.name for member in ready]
+                self._handover.done = sorted(self._work.claimed)
             if self._handover.savings:
                 self._saved.write(self._savings)
         except StoreError:
@@ -97,7 +98,7 @@ class ShardRun:
             self._handover.why = f"{name} ran out of memory, and starts again with smaller batches"
         else:
             if not self._loader.engine and will_repeat(error, model, log):
-                affected = list(filter(self._is_left, self._members))
+                affected = [*affected, *self._own_members()]
             for member in affected:
                 self._fail(member, error)
 
@@ -121,53 +122,36 @@ class ShardRun:
             self._fail(member, error)
         return not self._failed(member)
 
-    def _generate(self, engine: Engine, members: Sequence[ShardModel]) -> None:
+    def _generate(self, engine: Engine, members: list[ShardModel]) -> None:
+        """If these models are the last of its own, the job helps with them in the same batch."""
         self._attempt.state = "generating"
-        store, tags = Store(Path(self._shard.store)), {"attempt": self._attempt.id}
-        sizes: dict[str, tuple[int, float]] = {}  # the prompt tokens and cost of those in flight
+        is_last = all(member in members for member in self._own_members())
+        others = self._work.take_open(members) if is_last else ()
+        feeder = Feeder(engine, Store(Path(self._shard.store)), self._attempt)
+        few_left = self._shard.requests / 2 if self._team.is_shared else math.inf
+        feeder.run(self._work.take_own(members), others, few_left, self._tick)
 
-        def batches(stack: ExitStack) -> Iterator[Batch]:
-            for member in members:
-                stored = StoredResults(store, member.model, member.name, tags)
-                stack.callback(stored.close)
-                for chunk in batched(self._missing.requests(member), _READ_AT_ONCE):
-                    sizes.update({each.key: (len(each.tokens), cost) for each, cost in chunk})
-                    yield Batch([request for request, _ in chunk], stored, known_missing=True)
-
-        with ExitStack() as stack:
-            for event in Runner(lambda _: engine).run(batches(stack)):
-                if isinstance(event, Result | Failure):
-                    self._count(event, *sizes.pop(event.key))
-                else:
-                    self._tick()
-
-    def _count(self, outcome: Result | Failure, prompt_tokens: int, cost: float) -> None:
-        attempt = self._attempt
-        if isinstance(outcome, Failure):
-            attempt.failures += 1
-            if attempt.failures <= _FAILURES_NAMED:
-                attempt.errors[outcome.key] = outcome.error
-            return
-        if isinstance(outcome, Generation):
-            attempt.output_tokens += outcome.output_tokens
-            prompt_tokens = outcome.usage["prompt_tokens"] if outcome.usage else prompt_tokens
-        attempt.requests += 1
-        attempt.prompt_tokens += prompt_tokens
-        attempt.cost += cost
-
-    def _workload(self) -> Workload:
-        ranks = [member.model.lora_rank for member in self._members if member.model.lora_rank]
-        seconds = self._shard.generate_s * self._attempt.planned / self._shard.requests
+    def _size_up(self) -> Workload:
+        """Size the engine for the whole team. Only one that needs adapters pays for them."""
+        shards = self._team.shards.values()
+        ranks = {m.name: m.model.lora_rank for s in shards for m in s.members if m.model.lora_rank}
+        if not any(member.name in ranks for member in self._own_members()):
+            ranks = {}
         return Workload(
-            self._shard.longest,
-            seconds,
-            len(ranks),
-            max(ranks, default=0),
-            self._shard.scores_spans,
-            self._shard.top_logprobs,
-            self._shard.generates,
-            self._savings,
+            longest=max(shard.longest for shard in shards),
+            seconds=self._shard.generate_s * self._share_left(),
+            adapters=len(ranks),
+            lora_rank=max(ranks.values(), default=0),
+            scores_spans=any(shard.scores_spans for shard in shards),
+            top_logprobs=max(shard.top_logprobs for shard in shards),
+            generates=any(shard.generates for shard in shards),
+            savings=self._savings,
+            shares_work=self._team.is_shared,
         )
+
+    def _share_left(self) -> float:
+        """Return how much of a shard's worth of work is ahead, as far as is known."""
+        return 1.0 if self._handover.was_helping else self._attempt.planned / self._shard.requests
 
     def _fail(self, member: ShardModel, error: Exception) -> None:
         message = explain(error, member.model.engine, self._attempt.log)
@@ -175,9 +159,6 @@ class ShardRun:
 
     def _failed(self, member: ShardModel) -> bool:
         return member.model.identity in self._attempt.errors
-
-    def _is_left(self, member: ShardModel) -> bool:
-        return not (self._failed(member) or member.name in self._handover.done)
 
     @contextmanager
     def _timing(self, clock: str) -> Iterator[None]:

@@ -65,7 +65,7 @@ def _planned(spec: LoadPlanSpec, plan: str, test: Test, work: Workspace) -> Plan
 def _shard(member: ShardModel, requests: Path, test: LoadTest, time_limit_min: int) -> Shard:
     table = read_columns(requests, ["length", "max_tokens", "top"])
     lengths, most, top = (column.to_numpy() for column in table.columns)
-    each_s = float(costs.request_costs(member.model, lengths, most).mean())
+    each_s = float(costs.request_costs(member.model, lengths, costs.expected_output(most)).mean())
     each_s *= _ALONE if test.scenario == "single_stream" else 1
     each_s = max(each_s, 1 / (test.target_qps or float("inf")))
     run_s = max(each_s * (test.queries or len(table)), test.min_duration_s)

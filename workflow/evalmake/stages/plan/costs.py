@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,12 +32,12 @@ def expected_output(max_tokens: NDArray[np.int32]) -> NDArray[np.int32]:
 
 
 def request_costs(
-    model: ResolvedModel, prompt_tokens: NDArray[np.int32], max_tokens: NDArray[np.int32]
+    model: ResolvedModel, prompt_tokens: NDArray[Any], output_tokens: NDArray[Any]
 ) -> NDArray[np.float32]:
     """Estimate the seconds that each request takes, from the speed that the engine declares."""
     speed, billions = engine_info(model.engine).speed, model.parameters / 1e9 / max(model.gpus, 1)
     prompt_s, output_s = (fixed + each * billions for fixed, each in (speed.prompt, speed.output))
-    return np.asarray(prompt_tokens * prompt_s + expected_output(max_tokens) * output_s, np.float32)
+    return np.asarray(prompt_tokens * prompt_s + output_tokens * output_s, np.float32)
 
 
 @dataclass(frozen=True, slots=True)

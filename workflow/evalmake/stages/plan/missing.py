@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalmake.models.resolved import ResolvedModel
+from evalmake.models.resolved import FilesChanged, ResolvedModel
+from evalmake.stages.plan.other_limits import Asked, Salvage, salvage
 from evalmake.stages.render.spec import Rendered
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
@@ -33,6 +35,7 @@ class Cell:
     needs: Rows = field(init=False)  # the number, in the run, of each of those rows' key
     owned: Rows = field(init=False)  # the missing rows whose key no earlier row has
     owns: Rows = field(init=False)  # their numbers
+    salvaged: Salvage = field(default_factory=Salvage)
 
 
 @dataclass(slots=True)
@@ -44,8 +47,11 @@ class Totals:
     damage: list[str] = field(default_factory=list)
 
 
-def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
-    """Fill in what each cell lacks. A key that several cells need is owned by the first."""
+def find_missing(cells: Sequence[Cell], store: Store, writes: bool) -> Totals:
+    """Fill in what each cell lacks. A key that several cells need is owned by the first.
+
+    What can be made from answers under another limit is not lacking. With `writes`, it is stored.
+    """
     totals = Totals()
     by_identity: dict[str, list[Cell]] = defaultdict(list)
     for cell in sorted(cells, key=lambda cell: cell.lacks_weights):
@@ -58,6 +64,14 @@ def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
             np.concatenate(keys), return_index=True, return_inverse=True
         )
         absent = index.find(distinct) < 0
+        ends = np.cumsum([len(own) for own in keys])
+        for cell, begin, end in zip(alike, [0, *ends], ends, strict=False):
+            mine = which[begin:end]
+            rows = np.flatnonzero(absent[mine] & (first[mine] == np.arange(begin, end)))
+            asked = Asked((cell.model, cell.task), cell.table, cell.resolved, cell.rendered.salt)
+            with suppress(FilesChanged):  # The model's own job will say so.
+                cell.salvaged = salvage(asked, rows, store, writes) if len(rows) else Salvage()
+            absent[mine[cell.salvaged.whole]] = False
         able = sum(
             len(own) for cell, own in zip(alike, keys, strict=True) if not cell.lacks_weights
         )
@@ -66,16 +80,14 @@ def find_missing(cells: Sequence[Cell], store: Store) -> Totals:
         numbers = totals.missing + np.cumsum(absent) - 1
         totals.requests += len(distinct) - int(unavailable.sum())
         totals.missing += int(absent.sum())
-        offset = 0
-        for cell, own in zip(alike, keys, strict=True):
-            mine = which[offset : offset + len(own)]
+        for cell, begin, end in zip(alike, [0, *ends], ends, strict=False):
+            mine = which[begin:end]
             cell.distinct = count_distinct(mine)
             cell.unavailable = count_distinct(mine[unavailable[mine]])
             cell.missing = np.flatnonzero(absent[mine])
             cell.needs = numbers[mine[cell.missing]]
-            is_first = first[mine[cell.missing]] == offset + cell.missing
+            is_first = first[mine[cell.missing]] == begin + cell.missing
             cell.owned, cell.owns = cell.missing[is_first], cell.needs[is_first]
-            offset += len(own)
     return totals
 
 

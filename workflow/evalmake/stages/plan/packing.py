@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evalmake.cluster.shards import Shard, ShardModel
-from evalmake.stages.plan import costs
+from evalmake.stages.plan import costs, lengths
 from evalmake.stages.plan.groups import base_of
 from evalmake.stages.plan.missing import Cell, Rows
 from evalmake.store.request_table import fixed_bytes
@@ -67,7 +67,10 @@ def pack(
     limits: Limits,
     store: str,
 ) -> list[Packed]:
-    """Cut one group's sorted requests into shards of equal cost, so few checkpoints load twice."""
+    """Cut one group's sorted requests into shards of equal cost, so few checkpoints load twice.
+
+    In a shard, each model's longest answers come first, so that the job does not end on them alone.
+    """
     parts = [_sorted(n, [c for c in cells if c.model == m.name]) for n, m in enumerate(members)]
     work = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     elapsed = np.cumsum(work["cost"], dtype=np.float64) * timing.pace
@@ -80,7 +83,8 @@ def pack(
     cuts = np.maximum.accumulate(np.clip(cuts, 0, len(elapsed) - count)) + ranks
     packed = []
     for begin, end in zip([0, *cuts], [*cuts, len(elapsed)], strict=True):
-        own = {name: column[begin:end] for name, column in work.items()}
+        order = begin + np.lexsort((work["rank"][begin:end], work["member"][begin:end]))
+        own = {name: column[order] for name, column in work.items()}
         present, member = np.unique(own["member"], return_inverse=True)
         served = [members[number] for number in present]
         shard = Shard(
@@ -89,6 +93,7 @@ def pack(
             group=group,
             members=served,
             requests=int(end - begin),
+            member_requests=np.bincount(member).tolist(),
             tokens=int(own["length"].sum()),
             longest=int((own["length"] + np.maximum(own["max_tokens"], 1)).max()),
             scores_spans=bool(own["span"].any()),
@@ -97,7 +102,7 @@ def pack(
             start_s=timing.start_s + timing.swap_s * (len({base_of(m.model) for m in served}) - 1),
             generate_s=float(own["cost"].sum(dtype=np.float64) * timing.pace),
         )
-        tokens = int(own["new"].sum()), int(costs.expected_output(own["max_tokens"]).sum())
+        tokens = int(own["new"].sum()), int(own["output"].sum())
         packed.append(Packed(shard, own["number"], member.astype(np.int32), own["cost"], *tokens))
     return packed
 
@@ -109,10 +114,20 @@ def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
     orders = fixed_bytes(table["order"])
     order = np.argsort(orders, kind="stable")
     work = {name: table[name].to_numpy()[order] for name in names[1:]}
-    new = costs.new_tokens(orders[order], work["length"])
+    begun = np.array([c.salvaged.begun.get(row, 0) for c in cells for row in c.owned.tolist()])[
+        order
+    ]
+    new = costs.new_tokens(orders[order], work["length"]) + begun
+    output = costs.expected_output(work["max_tokens"] - begun)
+    earlier = np.concatenate([lengths.earlier_lengths(cell) for cell in cells])[order]
+    left = np.where(earlier > begun, np.minimum(earlier, work["max_tokens"]) - begun, output)
+    # Earlier lengths only share the cost out. Its sum must stay comparable with earlier attempts'.
+    shares = left * output.sum() / max(left.sum(), 1)
     return work | {
         "number": np.concatenate([cell.owns for cell in cells])[order],
         "member": np.full(len(order), member, np.int32),
         "new": new,
-        "cost": costs.request_costs(cells[0].resolved, new, work["max_tokens"]),
+        "output": output,
+        "rank": lengths.start_ranks(left),
+        "cost": costs.request_costs(cells[0].resolved, new, shares),
     }

@@ -11,15 +11,17 @@ from evalmake.stages.plan import costs
 from evalmake.stages.plan.groups import engine_groups
 from evalmake.stages.plan.missing import Cell, count_distinct, find_missing
 from evalmake.stages.plan.packing import Limits, Packed, pack
-from evalmake.stages.plan.reasons import reasons
+from evalmake.stages.plan.reasons import reasons, reuse_notes
 from evalmake.stages.plan.shard_files import write_shards
 from evalmake.stages.plan.spec import Plan, PlannedCell, PlannedShard
 from evalmake.store.folder import Store
 
 
-def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path | None) -> Plan:
+def make_plan(
+    cells: Sequence[Cell], store: Path, limits: Limits, folder: Path | None, is_preview: bool
+) -> Plan:
     """Count what is missing, and pack it. The shards are written only if there is a `folder`."""
-    totals = find_missing(cells, Store(store))
+    totals = find_missing(cells, Store(store), writes=not is_preview)
     busy = [cell for cell in cells if len(cell.owned)]
     members = {cell.model: ShardModel(cell.model, cell.resolved) for cell in busy}
     attempts = read_attempts() if busy else []
@@ -40,6 +42,8 @@ def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path |
         shards=len(packed),
         prompt_tokens=sum(each.new_tokens for each in packed),
         output_tokens=sum(each.output_tokens for each in packed),
+        reused=sum(len(cell.salvaged.whole) for cell in cells),
+        continued=sum(len(cell.salvaged.begun) for cell in cells),
         errors=[],
         notices=[f"{each}. What it held is generated again if needed" for each in totals.damage],
         cells=[
@@ -49,7 +53,7 @@ def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path |
                 requests=cell.distinct,
                 cached=cell.distinct - count_distinct(cell.needs) - cell.unavailable,
                 missing=count_distinct(cell.needs),
-                why=reasons(cell),
+                why=[*reasons(cell), *reuse_notes(cell.salvaged)],
                 shards=[names[number] for number in np.unique(shard_of[cell.needs])],
             )
             for cell in cells
@@ -64,6 +68,7 @@ def make_plan(cells: Sequence[Cell], store: Path, limits: Limits, folder: Path |
                 prompt_tokens=each.new_tokens,
                 output_tokens=each.output_tokens,
                 seconds=round(each.shard.start_s + each.shard.generate_s),
+                team=each.shard.team,
             )
             for name, each in zip(names, packed, strict=True)
         ],

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from evalmake.stages.plan import history
 from evalmake.stages.plan.missing import Cell
+from evalmake.stages.plan.other_limits import Salvage
 from evalmake.stages.render.spec import Rendered
 from evalmake.store.requests import DEFAULTS
 from evalmake.system.tables import read_columns
@@ -47,6 +48,16 @@ def reasons(cell: Cell) -> list[str]:
         if count := pc.count_distinct(missing["id"].filter(rows)).as_py():
             found.append(form.format(count, "" if count == 1 else "s"))
     return found
+
+
+def reuse_notes(salvaged: Salvage) -> Iterator[str]:
+    """Yield what a cell takes from other limits and from saved parts, and what it cannot take."""
+    if salvaged.whole:
+        yield f"{len(salvaged.whole):,} kept or cut from answers under another max_tokens"
+    if salvaged.begun:
+        yield f"{len(salvaged.begun):,} go on from {sum(salvaged.begun.values()):,} stored tokens"
+    for why, count in salvaged.passed_over.items():
+        yield f"{count:,} stored under another max_tokens start again, since {why}"
 
 
 def _setting_changes(before: Rendered, now: Rendered) -> Iterator[str]:

@@ -6,12 +6,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from evalmake.cluster.earlier_jobs import live_shards
+from evalmake.cluster.claims import Team
+from evalmake.cluster.earlier_jobs import cancel_spare_jobs, live_shards
+from evalmake.cluster.spare_jobs import SpareJobs
 from evalmake.errors import EvalmakeError, Unavailable, some
 from evalmake.stages.plan.ablations import ablation_sizes
 from evalmake.stages.plan.missing import Cell
@@ -37,27 +39,29 @@ def run(spec: PlanSpec, work: Workspace) -> Plan:
     for earlier in PLANS.glob(f"{owner}-*"):
         if earlier.name not in busy:
             shutil.rmtree(earlier, ignore_errors=True)
-    plan = _plan(spec, work, None if spec.cache_only else PLANS / name)
+    plan = _plan(spec, work, None if spec.cache_only else PLANS / name, is_preview=False)
     outlook = f"{plan.cached:,} of {plan.requests:,} requests are in the store"
     if spec.cache_only:
         cells = [replace(cell, shards=[]) for cell in plan.cells]
         plan = replace(plan, shards=0, shard_list=[], cells=cells)
     elif plan.missing:
         outlook += f"; generating {plan.missing:,} in {plan.shards} shard(s)"
+        if plan.continued:
+            outlook += f", of which {plan.continued:,} go on from stored tokens"
     work.note([*plan.notices, outlook])
     return replace(plan, name=name)
 
 
 def preview(spec: PlanSpec, work: Workspace) -> Plan:
     arrow_without_pandas()
-    plan = _plan(spec, work, None)
+    plan = _plan(spec, work, None, is_preview=True)
     for task in spec.tasks:
         with suppress(EvalmakeError):  # Its cells are among the plan's errors.
             plan.notices.extend(f"{task.names[0]}: {doubt}" for doubt in work.read(task).doubts)
     return plan
 
 
-def _plan(spec: PlanSpec, work: Workspace, folder: Path | None) -> Plan:
+def _plan(spec: PlanSpec, work: Workspace, folder: Path | None, is_preview: bool) -> Plan:
     cells, errors = [], []
     has_lost_weights = cache(lambda model: work.read(spec.models[model]).lacks_weights())
     for requests in spec.cells:
@@ -74,7 +78,7 @@ def _plan(spec: PlanSpec, work: Workspace, folder: Path | None) -> Plan:
     limits = Limits(
         shards.max, shards.count, shards.time_limit_min, capacity.side_by_side, capacity.on_cluster
     )
-    plan = make_plan(cells, Path(spec.store), limits, folder)
+    plan = make_plan(cells, Path(spec.store), limits, folder, is_preview)
     return replace(
         plan, errors=errors, notices=[*plan.notices, *ablation_sizes(spec.varied, cells)]
     )
@@ -90,11 +94,17 @@ def _wait_for_earlier_jobs(tables: Sequence[Path], on_cluster: bool) -> set[str]
         return {k: job for k, job in live_shards(on_cluster).items() if LOAD_PLAN not in k[0]}
 
     live, pause_s = generating(), 1.0
-    awaited = {shard for shard in live if _shares_a_request(tables, *shard)}
+    is_wanted, spare = cache(partial(_shares_a_request, tables)), SpareJobs()
+    awaited = {
+        (plan, shard)
+        for plan, shard in live
+        if any(is_wanted(plan, each) for each in Team(plan, shard).shards)
+    }
     if awaited:
         jobs = some(sorted(live[shard] for shard in awaited), 4)
         announce(f"plan: waiting for an earlier run's {jobs}, so as not to do the same work twice")
     while awaited & live.keys():
+        cancel_spare_jobs(spare)
         time.sleep(pause_s)
         live, pause_s = generating(), min(pause_s * 1.1, _LONGEST_POLL_S)
     if live:

@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 
 from evalmake.stages.plan.missing import Cell, Rows
 from evalmake.stages.plan.packing import Packed
-from evalmake.store.request_table import SHARD_REQUESTS, fixed_bytes
+from evalmake.store.request_table import SHARD_REQUESTS, fixed_bytes, take_tokens
 from evalmake.system.layout import SERVED, table_of
 from evalmake.system.tables import read_batches
 
-_COPIED = ["key", "tokens", "decoding", "seed"]
+_COPIED = ["key", "decoding", "seed", "tokens"]
 
 
 def write_shards(
@@ -38,8 +38,15 @@ def write_shards(
             offset += len(batch)
             for shard in np.unique(shard_of[numbers]):
                 mine = shard_of[numbers] == shard
-                taken, at = batch.take(rows[mine]), position[numbers[mine]]
-                columns = [*taken.columns, packed[shard].members[at], at, packed[shard].costs[at]]
+                taken = batch.drop_columns("tokens").take(rows[mine])
+                tokens, at = take_tokens(batch["tokens"], rows[mine]), position[numbers[mine]]
+                columns = [
+                    *taken.columns,
+                    tokens,
+                    packed[shard].members[at],
+                    at,
+                    packed[shard].costs[at],
+                ]
                 if shard not in writers:
                     path = folder / f"{shard}.tmp"
                     writers[shard] = pq.ParquetWriter(path, SHARD_REQUESTS, compression="zstd")

@@ -44,6 +44,7 @@ class PlannedShard:
     prompt_tokens: int
     output_tokens: int
     seconds: int
+    team: str = ""  # The jobs of shards that have the same take work from each other.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,16 +68,25 @@ class Plan:
     shard_list: list[PlannedShard]
     errors: list[FailedCell]
     notices: list[str]
+    reused: int = 0  # of the cached, those that are made from answers under another limit
+    continued: int = 0  # of the missing, those that go on from stored tokens
     name: str = ""  # of the folder of its shards. A preview has none
 
     @cached_property
     def by_names(self) -> dict[Names, PlannedCell]:
         return {(cell.model, cell.task): cell for cell in self.cells}
 
-    def markers(self, names: Names) -> list[Path]:
-        """Return the files that exist when the shards that a cell waits for have ended."""
+    def own_markers(self, names: Names) -> list[Path]:
+        """Return the files that exist when the shards that hold a cell's requests have ended."""
         cell = self.by_names.get(names)
         return [shard_marker(self.name, shard) for shard in cell.shards] if cell else []
+
+    def markers(self, names: Names) -> list[Path]:
+        """Return those, and the markers of all the other jobs that may take its requests."""
+        own = self.by_names[names].shards if names in self.by_names else []
+        teams = {shard.team for shard in self.shard_list if shard.name in own and shard.team}
+        wanted = (s.name for s in self.shard_list if s.name in own or s.team in teams)
+        return [shard_marker(self.name, name) for name in wanted]
 
 
 PLAN = Stage("plan", PlanSpec, Plan, "evalmake.stages.plan.run:run", is_plan=True, fails_job=True)

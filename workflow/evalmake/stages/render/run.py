@@ -11,10 +11,10 @@ from evalmake.models.tokenizer import load_tokenizer
 from evalmake.stages.render.renderer import Renderer
 from evalmake.stages.render.spec import Rendered, RenderSpec
 from evalmake.stages.workspace import Workspace
-from evalmake.store.request_table import REQUESTS
+from evalmake.store.request_table import write_requests
 from evalmake.system.imports import arrow_without_pandas, hide_modules
 from evalmake.system.plugins import editable_modules
-from evalmake.system.tables import Row, batched, read_table_rows, write_rows
+from evalmake.system.tables import Row, batched, read_table_rows
 
 _ITEMS_AT_ONCE = 512
 # The last tokenizer, by the content of its files. The checkpoints of a sweep share one.
@@ -35,7 +35,7 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
                 yield row
 
     rendered = Rendered(
-        requests=write_rows(work.table, REQUESTS, rows()),
+        requests=write_requests(work.table, rows()),
         requests_digest=hasher.hexdigest(),
         identity=model.identity,
         parts=model.parts,

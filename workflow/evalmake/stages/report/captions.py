@@ -56,6 +56,10 @@ CAPTIONS = {
         "The score of the one of K samples that another scorer ranks first, averaged over every "
         "choice of K. Bands or bars are 95% intervals."
     ),
+    "budgets": (
+        "The score that each token limit would give, from the stored answers cut to that length. "
+        "For a judge or a server, a longer answer counts as none. Bands or bars are 95% intervals."
+    ),
     "lengths": (
         "The length of responses: the median, the middle half (thick), and the 5th to the 95th "
         "percentile (thin)."

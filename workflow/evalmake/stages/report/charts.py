@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from evalmake.stages.report import load_tests
+from evalmake.stages.report.budgets import budget_scores
 from evalmake.stages.report.chart import Chart, Point, Series
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.lengths import length_quantiles, length_unit
@@ -81,6 +82,17 @@ def best_of_k(findings: Findings) -> Iterator[Chart]:
             )
 
 
+def budgets(findings: Findings) -> Iterator[Chart]:
+    outline = findings.outline
+    for task, metric in findings.headlines:
+        curves: dict[str, list[Point]] = {row: [] for row in outline.rows}
+        for row, budget, score in budget_scores(findings, task, metric):
+            curves.get(row, []).extend(score_points(score, budget.max_tokens))
+        if series := [Series(outline.row_label(row), own) for row, own in curves.items() if own]:
+            name, title = f"{task}-{metric.name}", outline.task_label(task)
+            yield Chart("budgets", name, title, with_unit(metric), series, "token limit", True)
+
+
 def lengths(findings: Findings) -> Iterator[Chart]:
     outline = findings.outline
     generated = [cell for cell in findings.scored if cell.collected.kind == "generate"]
@@ -109,6 +121,7 @@ CHARTS: dict[str, Callable[[Findings], Iterator[Chart]]] = {
     "Training": steps,
     "pass@K": pass_at_k,
     "Best of K": best_of_k,
+    "Token budget": budgets,
     "Lengths": lengths,
     "Speed": load_tests.charts,
 }

@@ -35,6 +35,10 @@ class ReportFiles:
         return self.results / "selection.csv"
 
     @property
+    def budgets(self) -> Path:
+        return self.results / "budgets.csv"
+
+    @property
     def protocol(self) -> Path:
         return self.results / "protocol.csv"
 
@@ -89,6 +93,7 @@ class ReportFiles:
     @property
     def data(self) -> list[Path]:
         tabular = [self.summary, self.comparisons, self.groups, self.usage, self.licenses]
+        tabular += [self.budgets]
         return [*tabular, self.ablations, self.selection, self.protocol, self.text, self.citations]
 
     def tables(self, names: Iterable[str] = TABLES) -> list[Path]:

@@ -46,7 +46,7 @@ def summary_rows(findings: Findings) -> Iterator[Row]:
         yield {
             "model": model,
             "task": task,
-            **_figures(score),
+            **score_figures(score),
             **{name: metric_count(counts, score.metric, name) for name in _COUNTS},
             "seeds": len(findings.outline.seeds(model)),
             "method": score.estimate.method,
@@ -58,7 +58,7 @@ def summary_rows(findings: Findings) -> Iterator[Row]:
 def group_rows(findings: Findings) -> Iterator[Row]:
     for key in by_model(findings, findings.subjects):
         for subject, score in findings.subjects[key].items():
-            yield {"model": key[0], "task": key[1], "group": subject} | _figures(score)
+            yield {"model": key[0], "task": key[1], "group": subject} | score_figures(score)
 
 
 def comparison_rows(findings: Findings) -> Iterator[Row]:
@@ -92,7 +92,8 @@ def _tested(each: Comparison) -> Row:
     return dict(zip(_TESTED, (each.metric.name, *map(_rounded, figures), *more), strict=True))
 
 
-def _figures(score: Score) -> Row:
+def score_figures(score: Score) -> Row:
+    """Return a score as the columns `metric`, `value`, `ci_low`, `ci_high` and `n`."""
     found = score.estimate
     value = found.value if score.metric.kind == "rate" else _rounded(found.value)
     values = (score.metric.name, value, _rounded(found.low), _rounded(found.high), score.n)

@@ -16,7 +16,10 @@ from evalmake.stages.report.paper.footnotes import unlike_protocols
 from evalmake.stages.report.seeds import fewer_seeds_notes, identical_weights_notes, same_seed_notes
 
 _COUNTED = {
-    "truncated": ("Cut-off responses", "hit the token limit. Raise `sampling.max_tokens`"),
+    "truncated": (
+        "Cut-off responses",
+        "hit the token limit. Raise `sampling.max_tokens`, which keeps what is stored",
+    ),
     "unparsed": ("Unparsed answers", "gave no answer that could be read, and score 0"),
     "grader_failed": ("Grader failures", "could not be graded, and score 0"),
     "refused": ("Refused answers", "were filtered or refused by the server, and score 0"),

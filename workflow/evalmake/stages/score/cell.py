@@ -1,7 +1,7 @@
 """Score one model's responses to one task."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +13,7 @@ from evalmake.scorers.scorer import UNREADABLE, Scorer, SummarisingScorer
 from evalmake.stages.score.details import Details
 from evalmake.stages.score.samples import SampleColumns
 from evalmake.stages.score.spec import Scores
-from evalmake.system.tables import BATCH_ROWS, Row, read_table_rows, write_batches, write_rows
+from evalmake.system.tables import Row, batched_by_size, read_table_rows, write_batches, write_rows
 
 _ITEM = ["fields", "choices", "continuation", "targets", "number_targets", "for_scorer"]
 _COUNTED = ("timeout", UNREADABLE)  # failures that come of the response, not of the scorer
@@ -37,7 +37,7 @@ def score_cell(
     value_batches: list[pa.Table] = []
 
     def rows() -> Iterator[Row]:
-        for batch in _batches(items, responses):
+        for batch in in_batches(answered_items(items, responses)):
             pending = []
             for (item, _), scored in zip(batch, scorer.score(batch), strict=True):
                 pending.append({label: item[label] for label in _LABELS} | scored.values)
@@ -64,22 +64,24 @@ def score_cell(
     return Scores(metrics, dict(counts), notices, columns.field_columns, figures=figures)
 
 
-def _batches(items: Path, responses: Path) -> Iterator[list[tuple[Row, list[Row]]]]:
-    """Whole items with their responses, enough at a time for a scorer to use several cores."""
+def in_batches(items: Iterable[tuple[Row, list[Row]]]) -> Iterator[list[tuple[Row, list[Row]]]]:
+    """Yield whole items with their responses, enough at a time to keep several cores busy."""
+
+    def size_of(answered: tuple[Row, list[Row]]) -> tuple[int, int]:
+        rows = answered[1]
+        return len(rows), sum(len(row["prompt"] or "") + len(row["response"] or "") for row in rows)
+
+    return batched_by_size(items, size_of)
+
+
+def answered_items(items: Path, responses: Path) -> Iterator[tuple[Row, list[Row]]]:
     by_item = groupby(read_table_rows(responses), key=lambda row: row["id"])
-    batch: list[tuple[Row, list[Row]]] = []
-    size = 0
     for item, (item_id, own) in zip(
         read_table_rows(items, [*_ITEM, *_LABELS]), by_item, strict=True
     ):
         if item_id != item["id"]:
             raise EvalmakeError(f"{responses} is out of date. Delete it, and run again")
-        if size >= BATCH_ROWS:
-            yield batch
-            batch, size = [], 0
-        batch.append((item, list(own)))
-        size += len(batch[-1][1])
-    yield batch
+        yield item, list(own)
 
 
 def _value_batch(rows: list[Row]) -> pa.Table:

@@ -1,21 +1,37 @@
 """Score one cell."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import pyarrow.compute as pc
+
+from evalmake.errors import EvalmakeError
 from evalmake.scorers.registry import scorer_info
 from evalmake.scorers.scorer import Scorer, Setup
 from evalmake.stages.collect.answering_models import answering_model_notes
+from evalmake.stages.collect.spec import Collected
 from evalmake.stages.score.best_of import BestOf
+from evalmake.stages.score.budgets import Cutter, score_budgets, usual_budgets
 from evalmake.stages.score.cell import score_cell
 from evalmake.stages.score.generations import GenerationScorer
-from evalmake.stages.score.spec import Scores, ScoreSpec, Scoring, Verdicts, summary_file
+from evalmake.stages.score.spec import (
+    BUDGET_VALUES,
+    Budget,
+    Scores,
+    ScoreSpec,
+    Scoring,
+    Verdicts,
+    summary_file,
+)
 from evalmake.stages.workspace import InheritedError, Workspace
+from evalmake.store.folder import Store
 from evalmake.system.imports import arrow_without_pandas
 from evalmake.system.plugins import editable_modules
+from evalmake.system.tables import read_columns
 
 
 def run(spec: ScoreSpec, work: Workspace) -> Scores:
@@ -33,18 +49,63 @@ def run(spec: ScoreSpec, work: Workspace) -> Scores:
     }
     tags = collected.reasoning_tags(spec.scoring.reasoning_tags)
     scoring = replace(spec.scoring, reasoning_tags=tags)
-    scorer = scorer_of(
-        scoring, collected.n, collected.decoding, prepared.references, verdicts, prepared.for_scorer
+    new_scorer = partial(
+        scorer_of,
+        scoring,
+        collected.n,
+        collected.decoding,
+        prepared.references,
+        verdicts,
+        prepared.for_scorer,
     )
     samples = work.layout.samples(*work.names)
     scores = score_cell(
-        scorer, spec.items.table, prepared.types, spec.responses.table, samples, work.table, summary
+        new_scorer(),
+        spec.items.table,
+        prepared.types,
+        spec.responses.table,
+        samples,
+        work.table,
+        summary,
     )
     work.hand_on([work.table])
+    try:
+        scores = replace(scores, budgets=_budgets(spec, collected, scores, new_scorer, work))
+    except EvalmakeError as error:
+        scores.notices.append(f"it has no scores at lower token limits: {error}")
     if any(scorer.plugin for scorer in spec.scoring.scorers):
         work.watch(editable_modules())
     notices = [*scores.notices, *answering_model_notes(judged)]
     return replace(scores, notices=notices, reasoning_tags=spec.scoring.reasoning_tags)
+
+
+def _budgets(
+    spec: ScoreSpec,
+    collected: Collected,
+    scores: Scores,
+    new_scorer: Callable[[], Scorer],
+    work: Workspace,
+) -> list[Budget]:
+    """Score the cell at lower limits. A judge has not seen cut answers, and a server has no ids."""
+    cutting, decoding, truncated = spec.cutting, collected.decoding, scores.counts["truncated"]
+    if not cutting or collected.kind != "generate" or "beams" in decoding:
+        return []
+    if not (cutting.budgets or truncated) or not scores.counts["output_tokens"]:
+        return []
+    responses, model = spec.responses.table, work.read(cutting.model).model
+    lengths = read_columns(responses, ["output_tokens"])["output_tokens"]
+    limit = decoding.get("max_tokens") or pc.max(lengths).as_py()
+    wanted = usual_budgets(limit) if cutting.budgets is None else cutting.budgets
+    if not (lower := sorted({budget for budget in wanted if budget < limit})):
+        return []
+    cutter, output = None, work.layout.table(BUDGET_VALUES, *work.names)
+    if not (spec.verdicts or model.served):
+        cutter = Cutter(model, Store(Path(cutting.store)), "keep_special_tokens" in decoding)
+    found = score_budgets(
+        lower, new_scorer, cutter, spec.items.table, responses, work.table, output
+    )
+    work.hand_on([output])
+    return [*found, Budget(limit, truncated, is_exact=True)]
 
 
 def scorer_of(

@@ -11,6 +11,7 @@ from evalmake.config.tasks import Task
 from evalmake.scorers.metric import Figure, Metric
 from evalmake.scorers.registry import SCORERS, scorer_info
 from evalmake.stages.collect.spec import Collected
+from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.prepare.spec import Prepared
 from evalmake.stages.steps import Graph, Input, Names, Stage
 from evalmake.system.layout import Layout
@@ -42,11 +43,28 @@ class Verdicts:
 
 
 @dataclass(frozen=True, slots=True)
+class Cutting:
+    """Where the tokens of a cell's answers are, and the lower limits to score them at."""
+
+    model: Input[Fingerprint]
+    store: str
+    budgets: list[int] | None  # None for the usual ones, if any answer was cut off
+
+
+@dataclass(frozen=True, slots=True)
 class ScoreSpec:
     items: Input[Prepared]
     responses: Input[Collected]
     scoring: Scoring
     verdicts: dict[str, Verdicts] = field(default_factory=dict)  # by the scorer's title
+    cutting: Cutting | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    max_tokens: int
+    truncated: int  # samples
+    is_exact: bool  # False if an answer over the budget was not cut, but counted as none
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +77,10 @@ class Scores:
     fields: dict[str, str] = field(default_factory=dict)  # each data field's column in the samples
     reasoning_tags: tuple[str, str] = ("<think>", "</think>")
     figures: list[Figure] = field(default_factory=list)  # if its scorer lists them
+    budgets: list[Budget] = field(default_factory=list)  # The last is the cell's own limit.
 
 
+BUDGET_VALUES = "budgets"  # the folder of the tables of items' values at lower limits
 SCORE = Stage(
     "score",
     ScoreSpec,

@@ -1,0 +1,104 @@
+"""Score a cell again as if its token limit had been lower, from the answers that are stored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalmake.models.resolved import ResolvedModel
+from evalmake.models.tokenizer import load_tokenizer
+from evalmake.scorers.scorer import Scorer
+from evalmake.stages.score.cell import answered_items, in_batches
+from evalmake.stages.score.spec import RETURNED, Budget
+from evalmake.store.folder import Store
+from evalmake.store.index import KEY, Index
+from evalmake.system.tables import Row, read_columns, write_batches
+
+_LEAST, _MOST_BUDGETS = 16, 6
+
+
+def usual_budgets(limit: int) -> list[int]:
+    """Return the few largest powers of two below a limit."""
+    powers = (1 << n for n in range(limit.bit_length()))
+    return [budget for budget in powers if _LEAST <= budget < limit][-_MOST_BUDGETS:]
+
+
+class Cutter:
+    """Finds where in its text an answer reaches so many tokens."""
+
+    def __init__(self, model: ResolvedModel, store: Store, keeps_special_tokens: bool) -> None:
+        self._index, self._tokenizer = Index(store, model.identity), _tokenizer_of(model)
+        self._skips_special = not keeps_special_tokens
+
+    def cut(self, response: Row, budget: int) -> str:
+        (record,) = self._index.records(self._index.find(np.array([response["key"]], KEY)))
+        ids = record["tokens"][:budget]
+        start: str = self._tokenizer.decode(ids, skip_special_tokens=self._skips_special)
+        text: str = response["response"]
+        # Out of its context, SentencePiece drops an answer's first space.
+        dropped = max(_leading_spaces(text) - _leading_spaces(start), 0) if start.strip() else 0
+        return text[: len(start) + dropped]
+
+
+def score_budgets(
+    budgets: Sequence[int],
+    new_scorer: Callable[[], Scorer],
+    cutter: Cutter | None,
+    items: Path,
+    responses: Path,
+    values: Path,
+    output: Path,
+) -> list[Budget]:
+    """Write each item's values at each budget. `values` has them at the cell's own limit.
+
+    Without a `cutter`, an answer that is over the budget counts as none.
+    """
+    whole, batches, found = read_columns(values), [], []
+    whole = whole.select([name for name in whole.column_names if not name.startswith(RETURNED)])
+    lengths = read_columns(responses, ["output_tokens", "finish_reason"])
+    was_cut = pc.equal(lengths["finish_reason"], "length")
+    for budget in budgets:
+        rows = {row["id"]: row for row in whole.to_pylist()}
+        with closing(new_scorer()) as scorer:
+            for batch in in_batches(_over_budget(items, responses, budget, cutter)):
+                for (item, _), scored in zip(batch, scorer.score(batch), strict=True):
+                    rows[item["id"]] |= scored.values
+        table = pa.Table.from_pylist(list(rows.values()), whole.schema)
+        batches += table.append_column("budget", pa.repeat(budget, len(table))).to_batches()
+        is_cut = pc.or_kleene(was_cut, pc.greater(lengths["output_tokens"], budget))
+        found.append(Budget(budget, pc.sum(is_cut).as_py() or 0, is_exact=cutter is not None))
+    write_batches(output, batches[0].schema, batches)
+    return found
+
+
+def _over_budget(
+    items: Path, responses: Path, budget: int, cutter: Cutter | None
+) -> Iterator[tuple[Row, list[Row]]]:
+    """Yield the items that have an answer over the budget, with their answers cut."""
+    for item, rows in answered_items(items, responses):
+        too_long = [row for row in rows if (row["output_tokens"] or 0) > budget]
+        for row in too_long:
+            row |= {"response": cutter.cut(row, budget)} if cutter else {"refused": True}
+            row |= {"finish_reason": "length", "stop": None, "output_tokens": budget}
+        if too_long:
+            yield item, rows
+
+
+def _tokenizer_of(model: ResolvedModel) -> Any:
+    """Importing transformers would take longer than scoring most cells."""
+    file = Path(model.folders.tokenizer, "tokenizer.json")
+    if model.trust_remote_code or not file.exists():
+        tokenizer = load_tokenizer(model)
+        tokenizer.clean_up_tokenization_spaces = False
+        return tokenizer
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(str(file))
+
+
+def _leading_spaces(text: str) -> int:
+    return len(text) - len(text.lstrip(" "))
