@@ -86,6 +86,8 @@ def test_one_cell_of_a_paper_again(paper):
     )
     assert set(evalmake.load_results(paper / "short").samples().output_tokens) <= {1, 2, 3, 4}
     assert files_in(paper / "results") == before
+    exporting = ONE_CELL.splitlines()[0].replace(" run ", " export ")
+    assert "24 records" in typed(paper, exporting).stdout
 
 
 def test_several_config_files(paper):

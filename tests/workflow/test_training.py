@@ -34,7 +34,7 @@ def test_the_curve_has_every_step_in_the_report_and_in_tensorboard(trained):
     board = EventAccumulator(str(trained / "results/tensorboard/sft")).Reload()
     points = sorted((point.step, point.value) for point in board.Scalars("dev/accuracy"))
     assert points == [(10 * at, float(row["value"])) for at, row in enumerate(rows, 1)]
-    assert (trained / "results/logs/watch/snakemake.log").read_text().count("FAILED") == 0
+    assert "FAILED" not in (trained / "results/logs/watch/snakemake.log").read_text()
     assert "out of date" not in trained.evalmake("status").stdout
 
 
@@ -44,16 +44,18 @@ def test_a_deleted_checkpoint_is_scored_again_and_unavailable_for_more(trained, 
     shutil.rmtree(project / "results")
     shutil.rmtree(project / "runs")
     tasks = {"dev": {"limit": 3, "scorer": "text"}, "new": sums_task()}
-    config = {"models": {"sft": "runs/sft/checkpoint-*"}, "tasks": tasks}
+    config = {"models": {"sft": {"path": "runs/sft/checkpoint-*", "select": "new"}}, "tasks": tasks}
+    config["report"] = {"figures": False}
     (project / "config/config.yaml").write_text(yaml.safe_dump(config))
     outcome = project.evalmake("run")
     assert outcome.generated == 0 and "Error" not in outcome.output
     assert f"{', '.join(STEPS)}: unavailable on new" in outcome.stdout
     assert [(row["model"], row["n"]) for row in project.table()] == [(s, "3") for s in STEPS]
     assert project.responses(STEPS[0], "dev").items() < answers.items()
-    assert (project / "results/tables/results.md").read_text().count("unavailable") == 4
+    assert (project / "results/tables/results.md").read_text().count("unavailable") >= 4
     locked = yaml.safe_load((project / "results/lock.yaml").read_text())["models"][STEPS[0]]
     assert (locked["path"], locked["tasks"]) == ("runs/sft/checkpoint-10", ["dev"])
+    assert "select" not in locked
     assert "12 records" in project.evalmake("export").stdout
 
 

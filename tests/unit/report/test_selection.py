@@ -1,5 +1,6 @@
 """Choosing checkpoints, and the tables' rows, checked against arithmetic on the given answers."""
 
+from contextlib import chdir
 from statistics import fmean, stdev
 
 import numpy as np
@@ -8,7 +9,9 @@ from scipy import stats
 
 import paper_examples
 from evalmake.errors import ConfigError
+from evalmake.stages.report.cells import Evidence, Missing
 from evalmake.stages.report.charts import steps
+from evalmake.stages.report.findings import analyse
 from evalmake.stages.report.names import table_rows, training_step
 from evalmake.stages.report.paper.protocols import model_names
 from in_process import Answered
@@ -192,3 +195,16 @@ def test_a_groups_steps_sort_by_number_and_its_final_checkpoints_share_a_row():
     assert list(rows) == ["g@checkpoint-200", "g@checkpoint-1000", "g@checkpoint-final"]
     assert len(rows["g@checkpoint-final"]) == 2
     assert training_step("s@epochs3-checkpoint-50") == ("s@epochs3", 50)
+
+
+def test_a_checkpoint_that_was_deleted_before_it_was_validated_is_no_candidate(sweep):
+    counts = {"s@step-1": (5, 1), "s@step-2": (19, 2), "s@step-3": (9, 3)}
+    run = sweep(counts, select="dev")
+    found = run.report()
+    scored = [cell for cell in found.scored if cell.model != "s@step-2"]
+    evidence = Evidence(scored, unavailable=[Missing("s@step-2", "dev", "deleted")])
+    with chdir(run.folder):
+        (chosen,) = analyse(
+            found.layout, run.load().step("report").spec.outline, evidence
+        ).selections
+    assert (chosen.chosen, chosen.choice.candidates) == ("s@step-3", ["s@step-1", "s@step-3"])

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from evalmake import __version__
 from evalmake.cli.scaffold import write_workflow
-from evalmake.cli.settings import add_config_argument, open_run
+from evalmake.cli.selection import add_selection_arguments, launch_of
+from evalmake.cli.settings import open_run
 from evalmake.errors import EvalmakeError
 from evalmake.stages.collect.spec import COLLECT
 from evalmake.stages.export.for_reviewers import Export
@@ -35,17 +36,18 @@ def arguments(parser: ArgumentParser) -> None:
         default=Path("export"),
         help=f"a new folder, or a file that ends in {', '.join(_ARCHIVES)} (default: export)",
     )
-    add_config_argument(parser)
+    add_selection_arguments(parser)
 
 
 def run(args: Namespace) -> None:
+    args.configfile = launch_of(args).files
     found, target = open_run(args), args.target
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise EvalmakeError(f"{target} exists already. Remove it, or name another")
     if not found.is_current(LOCK):
         raise EvalmakeError(
-            "the results are not those of this config. Run snakemake first, or name the config "
-            "that made them with --configfile"
+            "the results are not those of this config. Run snakemake first, or give the "
+            "--configfile and other flags that made them"
         )
     collected = (found.step(COLLECT.name, *step.names) for step in found.graph.of_stage(RENDER))
     results = found.results()
