@@ -7,6 +7,7 @@ import pytest
 
 from evalmake.engines.retries import run_with_retries
 from evalmake.stages.export.dataset import write_dataset
+from evalmake.stages.score.best_of import BestOf
 from evalmake.stages.score.cell import score_cell
 from evalmake.stages.score.generations import GenerationScorer
 from evalmake.stages.score.run import scorer_of
@@ -38,7 +39,7 @@ def score(folder, name, answers=ANSWERS, verdicts=None):
     scored_cell(folder, [{"question": "?", "answer": 4, "responses": ["4"]}], "number")
     responses, samples = folder / "responses.parquet", folder / "samples.parquet"
     write_served(responses, answers, ["q0"] * len(answers))
-    scorer = GenerationScorer({}, TAGS, {})
+    scorer = GenerationScorer({}, TAGS, {}, BestOf([], 1))
     if name:
         scoring = Scoring([ScorerSettings(name, name, {})], TAGS)
         scorer = scorer_of(scoring, len(answers), {}, None, verdicts)
