@@ -80,14 +80,14 @@ def uneven():
 
 def kills():
     """The same long answers twice, side by side. One of the two jobs is killed twice."""
-    models = {"m": {"path": str(checkpoint("1b")), "options": {"gpu_memory_utilization": 0.42}}}
+    options = {"kv_cache_memory_bytes": 26 << 30, "gpu_memory_utilization": 0.05}
+    models = {"m": {"path": str(checkpoint("1b")), "options": options}}
     tasks = {"t": task("t", 96, temperature=1.0, max_tokens=8000, min_tokens=8000)}
     settings = {"deterministic": True, "report": {"figures": False}}
     calm, killed = (Evalmake(name, models, tasks, **settings) for name in ("calm", "killed"))
     lost_s = []
     with ThreadPoolExecutor() as pool:
         runs = [pool.submit(calm.run, "results/samples/m/t.parquet")]
-        time.sleep(15)  # Two engines that start at once would each count the other's memory.
         runs.append(pool.submit(killed.run, "--retries", "2", "results/samples/m/t.parquet"))
         while len(lost_s) < 2 and not runs[1].done():
             time.sleep(0.5)
