@@ -24,9 +24,21 @@ OPTIONS = SMALL | {"max_num_seqs": 16}
 ROUNDING = {"float32": 2e-3, "bfloat16": 0.1}
 
 
+# What a family needs of vLLM where FlashInfer or FlashAttention 4 is not installed.
+_PORTABLE_KERNELS = {
+    "qwen3.5": {"gdn_prefill_backend": "triton"},
+    "gemma4": {"attention_backend": "TRITON_ATTN"},
+}
+
+
+def options_of(name, engine):
+    on_gpu = engine == "vllm" and torch.cuda.is_available()
+    return OPTIONS | _PORTABLE_KERNELS.get(name, {}) if on_gpu else OPTIONS
+
+
 def resolved(folder, engine, dtype="float32", options=OPTIONS, **settings):
     model = Model(path=str(folder), engine=engine, dtype=dtype, options=options, **settings)
-    return describe(model, SharedSettings())
+    return describe(model, SharedSettings())[0]
 
 
 def item(messages):

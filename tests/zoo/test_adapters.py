@@ -9,7 +9,7 @@ from evalmake.errors import EvalmakeError
 from zoo.asking import WORKLOAD, assert_answers_like, requests_of, resolved
 from zoo.checkpoints import edit_json, plain_network, quantize, write_adapter
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zoo")]
+pytestmark = pytest.mark.slow
 
 ATTENTION = {"target_modules": ["q_proj", "v_proj"]}
 TABLES = ["embed_tokens", "lm_head"]

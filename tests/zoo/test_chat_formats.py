@@ -17,7 +17,7 @@ from project import sums, sums_task
 from zoo import chat_styles as styles
 from zoo.asking import item, resolved
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zoo")]
+pytestmark = pytest.mark.slow
 
 THINKING = {"enable_thinking": True}
 FINAL = "<|channel|>final<|message|>"

@@ -18,7 +18,7 @@ from zoo.asking import WORKLOAD, assert_answers_like, requests_of, resolved
 from zoo.checkpoints import plain_network, quantize
 from zoo.families import SHORT_ROPE
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("zoo")]
+pytestmark = pytest.mark.slow
 H100 = 80 << 30
 
 
