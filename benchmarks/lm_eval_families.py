@@ -33,7 +33,7 @@ from evalmake.tasks.lm_eval.loading import explaining, load
 # The first of these whose words are in a message is its reason.
 REASONS = {
     "needs images or audio": ("images or audio",),
-    "needs a package that is not installed": ("needs a package",),
+    "needs a package or a program": ("needs a package", "pip install", "is not installed"),
     "downloads more than its dataset": ("network", "download", "offline", "Couldn't find a module"),
     "runs code that the sandbox cannot hold": ("the sandbox cannot hold",),
     "generates in a way that evalmake cannot": ("evalmake cannot do",),

@@ -69,12 +69,13 @@ def main(shape="8b"):
     words = "--batch_size", "auto" if on_gpu else "1", "--output_path", "results"
     device = () if on_gpu else ("--device", "cpu")
     peer = lm_eval("vllm" if on_gpu else "hf", options, *words, *device)
+    show("lm_eval:mmlu", run.wall_s, peer.wall_s, questions=len(asked))
     written = (
         ours.folder / "results/lm_eval/m/mmlu/results.json",
         max(HOME.glob("results/*/results_*.json")),
     )
     scores = [json.loads(file.read_text())["results"]["mmlu"]["acc,none"] for file in written]
-    show("lm_eval:mmlu", run.wall_s, peer.wall_s, questions=len(asked), accuracies=scores)
+    print(json.dumps({"accuracies": scores}))
 
 
 if __name__ == "__main__":

@@ -19,11 +19,14 @@ FILES = {
     "package.py": "def marks(doc, said):\n    import not_installed_anywhere\n",
     "shell.yaml": f"task: shell\nunsafe_code: true\n{ASKS}{SCORES.format('shell.marks')}",
     "shell.py": "import subprocess\ndef marks(doc, said):\n    subprocess.run(said[0])\n",
+    "exits.yaml": f"task: exits\n{ASKS}{SCORES.format('exits.marks')}",
+    "exits.py": "raise SystemExit('Install Prolog')\n",
     "script.yaml": f"task: script\n{ASKS}",
 }
 REFUSED = {
     "package": "needs a package that is not installed: No module named 'not_installed_anywhere'",
     "shell": "it starts other programs, by `subprocess`",
+    "exits": "ended the program: Install Prolog",
     "script": "the dataset lab/sums is a script",
     "gsm8k": "reads the split 'train'",
 }
@@ -51,6 +54,7 @@ def done(tmp_path_factory, tiny):
     project.config["tasks"] = {
         "humaneval": {"lm_eval": "humaneval", "splits": {"test": "problems.jsonl"}},
         **{name: {"lm_eval": f"{name}.yaml"} | own for name in ("evaluates", "package", "shell")},
+        "exits": {"lm_eval": "exits.yaml"} | own,
         "script": {"lm_eval": "script.yaml"},
         "gsm8k": {"lm_eval": "gsm8k", "splits": {"test": "gsm8k.jsonl"}},
     }

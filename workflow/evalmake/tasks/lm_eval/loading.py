@@ -93,12 +93,14 @@ def explaining(named: str, data: Datasets | None = None) -> Iterator[None]:
         yield
     except EvalmakeError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise EvalmakeError(f"lm-eval's {named} {_cause(error, data)}") from error
 
 
-def _cause(error: Exception, data: Datasets | None) -> str:
+def _cause(error: Exception | SystemExit, data: Datasets | None) -> str:
     said = " ".join(str(error).replace("*", "").split())
+    if isinstance(error, SystemExit):
+        return f"ended the program: {said}"
     if isinstance(error, ImportError):
         cause = error.__cause__ if isinstance(error.__cause__, ImportError) else error
         return f"needs a package that is not installed: {' '.join(str(cause).split())}"
