@@ -26,7 +26,7 @@ UNUSUAL = {
 def test_unusual_adapters(engine, dtype, checkpoint, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     base = checkpoint("llama3")
-    kinds = ["patterns", "pissa"] if engine == "vllm" else UNUSUAL  # Merging starts a process.
+    kinds = ["pissa"] if engine == "vllm" else UNUSUAL  # Merging starts a process.
     for kind in kinds:
         network = write_adapter(tmp_path / kind, base, **ATTENTION | UNUSUAL[kind])
         model = resolved(tmp_path / kind, engine, dtype)
@@ -36,8 +36,8 @@ def test_unusual_adapters(engine, dtype, checkpoint, tmp_path, monkeypatch):
 
 
 def test_added_tokens_on_a_base_with_tied_embeddings(engine, dtype, checkpoint, tmp_path):
-    base = checkpoint("qwen3")
-    network = write_adapter(tmp_path / "lora", base, 8, **ATTENTION, modules_to_save=TABLES)
+    base, settings = checkpoint("qwen3"), ATTENTION | UNUSUAL["patterns"]
+    network = write_adapter(tmp_path / "lora", base, 8, **settings, modules_to_save=TABLES)
     model = resolved(tmp_path / "lora", engine, dtype)
     requests = requests_of(model)
     for request in requests:

@@ -79,6 +79,11 @@ class Adapter:
         has_own_towers = _layer_kinds(self.shapes) != _layer_kinds(text)
         return not (self.features or self.changes_base or has_odd_layers or has_own_towers)
 
+    @property
+    def adapts_joined_attention(self) -> bool:
+        """Return whether it adapts one layer for queries, keys and values. vLLM 0.35 skips that."""
+        return bool(_layer_kinds(self.shapes) & {"qkv_proj", "c_attn", "query_key_value"})
+
     def vocabulary(self, of_base: int) -> int:
         """Return how many tokens it knows, with any that were added in training. 0 is unknown."""
         if not self.shapes:

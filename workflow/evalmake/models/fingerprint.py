@@ -58,7 +58,7 @@ def fingerprint(
     context = architecture.context(declared.fixes_rope_at_start)
     packed = bool(architecture.config.get("quantization_config"))
     adapter = Adapter(Path(folders.adapter)) if folders.adapter else None
-    is_merged = bool(adapter and not adapter.is_plain and not declared.runs_peft)
+    is_merged = bool(adapter and not declared.runs_peft and _needs_peft(adapter, packed))
     if adapter and is_merged:
         _check_mergeable(adapter, packed)
     owns_base = is_merged or bool(adapter and adapter.changes_base)
@@ -111,6 +111,11 @@ def fingerprint(
     )
     resolved.check_unchanged(signature)
     return resolved
+
+
+def _needs_peft(adapter: Adapter, is_quantized: bool) -> bool:
+    """Return whether an engine's own LoRA will not do. A layer that it skips is always noticed."""
+    return not adapter.is_plain or (adapter.adapts_joined_attention and not is_quantized)
 
 
 def _check_mergeable(adapter: Adapter, is_quantized: bool) -> None:

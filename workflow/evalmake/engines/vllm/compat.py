@@ -7,6 +7,7 @@ vLLM is imported only inside functions, since its environment variables must be 
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from operator import attrgetter
 from typing import Any
@@ -17,6 +18,7 @@ from evalmake.errors import EvalmakeError
 from evalmake.system.versions import check_version, install_command
 
 FITS = ">=0.26,<0.36"
+_SAMPLED_VALUES = 4096
 
 
 def check_vllm() -> None:
@@ -137,6 +139,14 @@ class WorkerMixin:
                 tensor.fill_(math.nan)
         _private(self, "reload_weights")(weights_path=folder)
         return [name for name, tensor in _weights(network) if tensor.max().isnan()]
+
+    def evalmake_sample_weights(self) -> dict[str, str]:
+        """Return a digest of evenly spaced values of each weight, as its kernel has laid it out."""
+        digests = {}
+        for name, tensor in _weights(_private(self, "get_model")()):
+            sample = tensor.flatten()[:: tensor.numel() // _SAMPLED_VALUES | 1]
+            digests[name] = sha256(sample.float().cpu().numpy().tobytes()).hexdigest()
+        return digests
 
     def evalmake_leave_head_unadapted(self) -> None:
         """Drop the LoRA step on `lm_head`, which adds zero: weights for it are refused.

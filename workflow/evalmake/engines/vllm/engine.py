@@ -1,6 +1,5 @@
 """Feed vLLM's scheduler from a stream of requests, and yield each result as it finishes."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from importlib import import_module
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evalmake.engines.adapters import check_matched
-from evalmake.engines.interface import SwapFailed, Workload
+from evalmake.engines.interface import Workload
 from evalmake.engines.merging import weights_to_load
 from evalmake.engines.reaper import Reaper
 from evalmake.engines.stream import by_context, take_ready
@@ -19,7 +18,8 @@ from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, set_environment
 from evalmake.engines.vllm.backlog import Backlog
 from evalmake.engines.vllm.calls import Call
-from evalmake.errors import EvalmakeError, some, suggest
+from evalmake.engines.vllm.swapping import Swapper
+from evalmake.errors import EvalmakeError, suggest
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.store.requests import Event, Failure, Request, Unfinished
@@ -69,6 +69,7 @@ class VllmEngine:
             stack.callback(compat.shut_down, self._engine, 0 if model.gpus == 1 else None)
             if arguments.get("enable_lora"):
                 self._engine.collective_rpc("evalmake_leave_head_unadapted")
+            self._swapper = Swapper(self._engine, model)
             self._closers = stack.pop_all()
         self._model = model
         self._adapters: dict[str | None, Any] = {None: None}
@@ -83,21 +84,8 @@ class VllmEngine:
         }
 
     def swap_weights(self, model: ResolvedModel) -> None:
-        if model.tensors != self._model.tensors:
-            raise SwapFailed("its tensors have other names or shapes than the checkpoint before")
-        with weights_to_load(model) as folder:
-            try:
-                missed = self._engine.collective_rpc("evalmake_swap", args=(folder,))
-            except Exception as error:
-                raise SwapFailed(f"vLLM could not swap in its weights: {error}") from error
-        if any(missed):
-            raise SwapFailed(f"vLLM did not swap in {some(max(missed), 3)}")
+        self._swapper.swap(model)
         self._model = model
-        for _ in range(50):  # A step of an aborted request may still be in flight.
-            if self._engine.reset_prefix_cache():
-                return
-            time.sleep(0.1)
-        raise SwapFailed("vLLM could not forget the prefixes of the checkpoint before")
 
     def add_adapter(self, folder: str) -> None:
         from vllm.lora.request import LoRARequest
