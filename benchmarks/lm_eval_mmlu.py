@@ -57,7 +57,6 @@ def main(shape="8b"):
         ]
         if on_gpu:
             warming.append(pool.submit(timed, "vllm.v1.worker.gpu_worker", folder=HOME))
-            warming.append(pool.submit(timed, "lm_eval.models.vllm_causallms", folder=HOME))
         for each in warming:
             each.result()
 
