@@ -21,7 +21,7 @@ CHOICES = ["A", "B", "The answer is no"]
 WORKLOAD = Workload(1000, seconds=10, scores_spans=True)  # so long that a GPU gets CUDA graphs
 OPTIONS = SMALL | {"max_num_seqs": 16}
 # How far one token's log-probability may be from that of plain transformers in float32.
-ROUNDING = {"float32": 2e-3, "bfloat16": 0.1}
+ROUNDING = {"float32": 2e-3, "bfloat16": 0.1, "float8": 0.4}
 
 
 # What a family needs of vLLM where FlashInfer or FlashAttention 4 is not installed.
@@ -97,10 +97,10 @@ def errors(network, requests, results):
 def assert_like(network, dtype, requests, results, unlike=None):
     """Check that these are a network's results, and that the network `unlike` would not pass."""
     error = max(errors(network, requests, results))
-    assert error < ROUNDING[dtype]
+    assert error < ROUNDING[dtype], f"off by {error}"
     if unlike:
         error = max(errors(unlike, requests, results))
-        assert error > 2 * ROUNDING[dtype]
+        assert error > 2 * ROUNDING[dtype], f"the other is off by only {error}"
 
 
 def assert_answers_like(network, engine, model, requests, unlike=None):

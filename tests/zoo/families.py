@@ -67,7 +67,7 @@ FAMILIES = {
         | {"linear_num_key_heads": 2, "linear_num_value_heads": 4}
         | _multimodal_rope(3, 3, 2, mrope_interleaved=True, partial_rotary_factor=0.25),
         {"vision_config": _QWEN_TOWER | {"num_position_embeddings": 16}},
-        adapted=("q_proj", "v_proj", "in_proj_qkv", "out_proj"),
+        adapted=("q_proj", "v_proj", "in_proj_qkv", "in_proj_z", "out_proj"),
     ),
     "gemma3": Family("gemma3_text", styles.GEMMA3, _GEMMA3),
     "gemma3-vision": Family(

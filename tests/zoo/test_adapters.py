@@ -54,6 +54,11 @@ def test_vllm_is_not_trusted_with_it(kind, checkpoint, tmp_path):
     assert model.adapter_owns_base and not model.lora_rank
 
 
+def test_half_of_a_hybrids_joined_layer_is_merged_for_vllm(checkpoint, tmp_path):
+    write_adapter(tmp_path, checkpoint("qwen3.5"), target_modules=["in_proj_qkv"])
+    assert resolved(tmp_path, "vllm").adapter_owns_base
+
+
 def test_repeated_layers_run_on_transformers_alone(checkpoint, tmp_path):
     base = checkpoint("llama3")
     network = write_adapter(tmp_path, base, **ATTENTION, layer_replication=[[0, 2], [1, 2]])

@@ -44,6 +44,7 @@ def test_a_sweep_of_two_checkpoints(name, engine, dtype, checkpoint):
     folders = [checkpoint(name, step) for step in (0, 1)]
     models = [resolved(folder, engine, dtype, options_of(name, engine)) for folder in folders]
     requests = requests_of(models[0])
+    first, second = map(plain_network, folders)  # before vLLM patches their classes
     with closing(Loader(WORKLOAD)) as loader:
         before, swapped = answers(loader.load_weights(models[0]), requests), None
         if can_swap(name, engine):
@@ -56,7 +57,6 @@ def test_a_sweep_of_two_checkpoints(name, engine, dtype, checkpoint):
         with open_engine(models[1], WORKLOAD) as fresh:
             after = answers(fresh, requests)
         assert swapped in (None, after), "a swap differs from a start"
-    first, second = map(plain_network, folders)
     assert_like(first, dtype, requests, before)
     assert_like(second, dtype, requests, after, unlike=first)
 
@@ -69,5 +69,6 @@ def test_an_adapter(name, engine, dtype, checkpoint, tmp_path):
     adapted = write_adapter(tmp_path / "lora", base, target_modules=FAMILIES[name].adapted)
     model = resolved(tmp_path / "lora", engine, dtype, options_of(name, engine))
     assert model.adapter_owns_base == ((name, engine) == ("phi", "vllm"))
+    plain = plain_network(base)
     with open_engine(model, WORKLOAD) as running:
-        assert_answers_like(adapted, running, model, requests_of(model), unlike=plain_network(base))
+        assert_answers_like(adapted, running, model, requests_of(model), unlike=plain)

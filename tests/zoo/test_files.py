@@ -14,7 +14,7 @@ from evalmake.engines.vllm.arguments import engine_arguments
 from evalmake.errors import EvalmakeError
 from evalmake.models.tokenizer import load_tokenizer
 from needs import need
-from zoo.asking import WORKLOAD, assert_answers_like, requests_of, resolved
+from zoo.asking import WORKLOAD, answers, assert_answers_like, assert_like, requests_of, resolved
 from zoo.checkpoints import plain_network, quantize
 from zoo.families import SHORT_ROPE
 
@@ -83,5 +83,6 @@ def test_a_quantized_checkpoint(engine, checkpoint, tmp_path):
     model = resolved(folder, engine, "bfloat16")
     assert model.tensors is None  # So it is never swapped.
     with open_engine(model, WORKLOAD) as running:
-        other = plain_network(checkpoint("qwen3", 1))
-        assert_answers_like(network, running, model, requests_of(model), unlike=other)
+        results = answers(running, requests := requests_of(model))
+    rounding = "float8" if torch.cuda.is_available() else "bfloat16"  # of its activations
+    assert_like(network, rounding, requests, results, unlike=plain_network(checkpoint("qwen3", 1)))

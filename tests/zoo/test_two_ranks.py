@@ -26,6 +26,7 @@ def test_a_swap_and_an_adapter(project, tiny):
     split = {"engine": "vllm", "dtype": dtype, "gpus": 2, "options": SMALL}
     paths = {"run": "run/step-*", "lora": str(tiny / "lora1")}
     project.config["models"] = {name: {"path": path} | split for name, path in paths.items()}
+    project.env["VLLM_CPU_OMP_THREADS_BIND"] = "nobind"  # or each rank needs its own NUMA node
     run = project.run()
     assert (run.generated, run.jobs["generate"]) == (12, 2) and "new engine" not in run.output
     assert {row["gpus"] for row in project.table("usage.csv")} == {"2"}

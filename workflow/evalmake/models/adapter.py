@@ -81,8 +81,13 @@ class Adapter:
 
     @property
     def adapts_joined_attention(self) -> bool:
-        """Return whether it adapts one layer for queries, keys and values. vLLM 0.35 skips that."""
-        return bool(_layer_kinds(self.shapes) & {"qkv_proj", "c_attn", "query_key_value"})
+        """Return whether it adapts a joined attention layer in a way that some vLLM cannot.
+
+        0.35 skips one layer for queries, keys and values. 0.26 fails on half of Qwen3.5's pair.
+        """
+        kinds = _layer_kinds(self.shapes)
+        is_half = len(kinds & {"in_proj_qkv", "in_proj_z"}) == 1
+        return is_half or bool(kinds & {"qkv_proj", "c_attn", "query_key_value"})
 
     def vocabulary(self, of_base: int) -> int:
         """Return how many tokens it knows, with any that were added in training. 0 is unknown."""
