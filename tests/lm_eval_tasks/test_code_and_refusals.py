@@ -21,12 +21,14 @@ FILES = {
     "shell.py": "import subprocess\ndef marks(doc, said):\n    subprocess.run(said[0])\n",
     "exits.yaml": f"task: exits\n{ASKS}{SCORES.format('exits.marks')}",
     "exits.py": "raise SystemExit('Install Prolog')\n",
+    "typo.YAML": f"task: typo\n{ASKS}doc_to_choice: '{{{{ questoin }}}}'\n",
     "script.yaml": f"task: script\n{ASKS}",
 }
 REFUSED = {
     "package": "needs a package that is not installed: No module named 'not_installed_anywhere'",
     "shell": "it starts other programs, by `subprocess`",
     "exits": "ended the program: Install Prolog",
+    "typo": "failed in `doc_to_choice`: UndefinedError: 'questoin' is undefined",
     "script": "the dataset lab/sums is a script",
     "gsm8k": "reads the split 'train'",
 }
@@ -47,6 +49,8 @@ def done(tmp_path_factory, tiny):
     bodies = ["    return 2 * x", "    return x", f"    {writes}\n    return 4", "    exit(0)"]
     project.add_answers("m", "humaneval", dict(zip("0123", bodies, strict=True)))
     project.add_answers("m", "evaluates", {"0": "<think>1</think> 0 + 0", "1": "7", "2": writes})
+    project.write_rows("calls.jsonl", [{"code": "f = abs", "input": "-2", "output": "2"}] * 2)
+    project.add_answers("m", "crux", {"0": ["2", "3"], "1": ["2", f"2 and {writes}"]})
     for name in REFUSED:
         project.add_answers("m", name, dict.fromkeys("012", "1"))
     own = {"splits": {"test": "sums.jsonl"}}
@@ -54,6 +58,8 @@ def done(tmp_path_factory, tiny):
     project.config["tasks"] = {
         "humaneval": {"lm_eval": "humaneval", "splits": {"test": "problems.jsonl"}},
         **{name: {"lm_eval": f"{name}.yaml"} | own for name in ("evaluates", "package", "shell")},
+        "crux": {"lm_eval": "cruxeval_output", "splits": {"test": "calls.jsonl"}},
+        "typo": {"lm_eval": "typo.YAML"} | own,
         "exits": {"lm_eval": "exits.yaml"} | own,
         "script": {"lm_eval": "script.yaml"},
         "gsm8k": {"lm_eval": "gsm8k", "splits": {"test": "gsm8k.jsonl"}},
@@ -71,6 +77,7 @@ def test_a_models_code_is_judged_and_reaches_no_file(done):
     outcomes = [row["outcome"] for row in done.samples("m", "evaluates")]
     assert outcomes == ["correct", "wrong", "grader_failed"]
     assert done.value("m", "evaluates", "right") == pytest.approx(1 / 3)
+    assert [row["score"] for row in done.samples("m", "crux")] == [1, 0, 1, 0]
     assert not (done / "escaped").exists()
 
 

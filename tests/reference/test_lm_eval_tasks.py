@@ -2,9 +2,11 @@
 
 import json
 import tarfile
+from statistics import fmean
 
 import pytest
 
+from evalmake.tasks.lm_eval.loading import seed_generators
 from lm_eval_peer import assert_same, load_peer, peer_results, write_punkt
 from project import Project
 from public_data import public_file, public_rows
@@ -107,6 +109,33 @@ def test_every_prompt_response_and_figure_is_lm_evals(done, peer, name, form):
     figures = assert_same(done, "m", f"{name}-{form}", theirs)
     print(f"{figures} figures")
     assert figures
+
+
+def test_real_answers_score_as_in_lm_eval(project, monkeypatch):
+    """A tiny model passes no test and follows few instructions, so good answers are scored too."""
+    monkeypatch.setattr("nltk.data.path", [write_punkt(project / "nltk")])
+    from lm_eval.tasks.ifeval.utils import process_results
+
+    project.env |= {"NLTK_DATA": str(project / "nltk"), "HF_HUB_OFFLINE": "1"}
+    solutions = [row["canonical_solution"] for row in public_rows("humaneval/test.jsonl.xz")]
+    prompts = public_rows("ifeval/prompts.jsonl.xz")[:100]
+    said = [row["response"] for row in public_rows("ifeval/gpt4_responses.jsonl.xz")[:100]]
+    project.write_rows("prompts.jsonl", prompts)
+    project.add_answers("m", "humaneval", dict(enumerate(solutions)))
+    project.add_answers("m", "ifeval", dict(enumerate(said)))
+    problems = {"test": str(public_file("humaneval/test.jsonl.xz"))}
+    project.config["allow_code_execution"] = True
+    project.config["tasks"] = {
+        "humaneval": {"lm_eval": "humaneval", "splits": problems},
+        "ifeval": {"lm_eval": "ifeval", "splits": {"train": "prompts.jsonl"}},
+    }
+    project.run()
+    assert project.value("m", "humaneval", "pass@1,create_test") == 1
+    seed_generators()
+    theirs = [process_results(row, [text]) for row, text in zip(prompts, said, strict=True)]
+    assert [json.loads(row["metrics"]) for row in project.samples("m", "ifeval")] == theirs
+    followed = [each for own in theirs for each in own["inst_level_strict_acc"]]
+    assert project.value("m", "ifeval", "inst_level_strict_acc") == pytest.approx(fmean(followed))
 
 
 def test_gpt2_on_all_of_lambada(project):

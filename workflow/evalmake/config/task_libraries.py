@@ -14,7 +14,8 @@ def short_form(entry: str) -> tuple[str, dict[str, str] | None]:
     if not (colon and library in SOURCES.built_in and SOURCES[library].keys):
         return entry, None
     named = named.strip()
-    return Path(named).stem if named.endswith((".yaml", ".yml")) else named, {library: named}
+    is_file = named.lower().endswith((".yaml", ".yml"))
+    return Path(named).stem if is_file else named, {library: named}
 
 
 def chosen_tasks(entries: list[str], earlier: dict[str, Any]) -> dict[str, Any]:

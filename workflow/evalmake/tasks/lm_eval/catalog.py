@@ -50,7 +50,7 @@ class Selection:
 
 
 def is_path(named: str) -> bool:
-    return named.endswith((".yaml", ".yml"))
+    return named.lower().endswith((".yaml", ".yml"))
 
 
 def is_task_file(file: Path) -> bool:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
+from traceback import walk_tb
 from typing import Any
 from unittest.mock import patch
 
@@ -110,4 +111,7 @@ def _cause(error: Exception | SystemExit, data: Datasets | None) -> str:
         # The examples' split is opened first, and found empty only when one is drawn.
         split = data.lacking[0 if isinstance(error, AssertionError) else -1]
         return f"reads the split '{split}'. Give a file for it in `splits`"
-    return f"failed: {' '.join(describe(error).split())}"
+    # lm-eval's methods are named after the keys of a task's YAML that they carry out.
+    methods = [frame.f_code.co_name for frame, _ in walk_tb(error.__traceback__)]
+    key = next((f" in `{name}`" for name in reversed(methods) if name.startswith("doc_to_")), "")
+    return f"failed{key}: {' '.join(describe(error).split())}"
