@@ -20,7 +20,7 @@ from evalmake.system.tables import read_table_rows
 from inputs import CHECKOUT, WORK, checkpoint, write_rows
 from scale import model, show, task
 
-KILL_AFTER_S = 70  # of generating, so that one save has been made
+KILL_AFTER_S = 65  # of generating, so that one save has been made
 REQUEST_S, SLOWER = 0.1, 5
 
 
@@ -81,8 +81,9 @@ def uneven():
 def kills():
     """The same long answers twice, side by side. One of the two jobs is killed twice."""
     options = {"kv_cache_memory_bytes": 26 << 30, "gpu_memory_utilization": 0.05}
+    options["max_num_seqs"] = 48  # so that it takes minutes
     models = {"m": {"path": str(checkpoint("1b")), "options": options}}
-    tasks = {"t": task("t", 96, temperature=1.0, max_tokens=8000, min_tokens=8000)}
+    tasks = {"t": task("t", 144, temperature=1.0, max_tokens=8000, min_tokens=8000)}
     settings = {"deterministic": True, "report": {"figures": False}}
     calm, killed = (Evalmake(name, models, tasks, **settings) for name in ("calm", "killed"))
     lost_s = []

@@ -3,24 +3,20 @@
 import json
 import time
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from evalmake.cli.settings import add_score_argument, run_of
-from evalmake.cluster.attempts import RUNNING, Attempt, read_attempts
 from evalmake.cluster.driver_job import Submission
 from evalmake.cluster.queue import QueuedJob, has_slurm, queued_jobs
-from evalmake.cluster.refusals import Refusal
-from evalmake.cluster.waiting import explain_reason
 from evalmake.errors import EvalmakeError, some
 from evalmake.pipeline.drivers import Driver, last_driver
-from evalmake.stages.generate.progress import progress_line
+from evalmake.progress.shards import shards_status
 from evalmake.stages.plan.spec import PLAN, Plan
 from evalmake.stages.receipts import last_result
 from evalmake.stages.report.spec import REPORT
-from evalmake.system.layout import Layout, shard_marker
+from evalmake.system.layout import Layout
 from evalmake.system.terminal import printable, text_table
 
 _LOG_LINES = 12
@@ -92,46 +88,7 @@ def _shards_status(driver: Driver | None, jobs: dict[str, QueuedJob]) -> dict[st
     if not driver:
         return {"requests": 0, "stored": 0, "shards": []}
     plan = last_result(Plan, Layout(Path(driver.results)).receipt(PLAN.name))
-    attempts = read_attempts()
-    queued = {job.shard: job for job in jobs.values()}
-    plan_name, planned = (plan.name, plan.shard_list) if plan else ("", [])
-    listed = {(plan_name, each.name): (each.models, each.requests) for each in planned}
-    for attempt in attempts:  # A driver may be waiting for an earlier one's jobs.
-        if attempt.outcome in RUNNING:
-            listed.setdefault((attempt.plan, attempt.shard), (attempt.models, attempt.planned))
-    teams = Counter(each.team for each in planned if each.team)
-    shared = {(plan_name, each.name) for each in planned if teams[each.team] > 1}
-    shards = []
-    stored = plan.cached if plan else 0
-    for name, (models, requests) in listed.items():
-        own = [attempt for attempt in attempts if (attempt.plan, attempt.shard) == name]
-        last = own[-1] if own else None
-        job = queued.get(name)
-        state = last.outcome if last else "waiting"
-        done = max(requests - last.planned, 0) + last.requests if last else 0
-        if name in shared:  # Its job may have done more or less than its own requests.
-            done = sum(attempt.requests for attempt in own)
-        detail = progress_line(last) if last and state in RUNNING else ""
-        if job and job.state == "PENDING":
-            state, detail = "queued", explain_reason(job.reason)
-        elif state not in (*RUNNING, "finished") and name in shared and _is_let_go(name, last):
-            state, detail = "finished", "other jobs took its work"
-        elif not job and (refusal := Refusal.read(*name)):
-            state, detail = "refused" if refusal.is_final else "waiting", str(refusal)
-        elif last and state in ("failed", "killed") and not (done and shard_marker(*name).exists()):
-            detail = next(iter(last.errors.values()), f"The log is {last.log}")
-        if name[0] == plan_name:
-            stored += done
-        shards.append(
-            {"name": name[1], "models": models, "state": state, "stored": done}
-            | {"requests": requests, "attempts": len(own), "detail": detail}
-            | {"job_id": job.id if job else last and last.job_id}
-        )
-    return {"requests": plan.requests if plan else 0, "stored": stored, "shards": shards}
-
-
-def _is_let_go(shard: tuple[str, str], last: Attempt | None) -> bool:
-    return shard_marker(*shard).exists() and not (last and last.errors)
+    return shards_status(plan, jobs)
 
 
 def _text(status: dict[str, Any]) -> str:

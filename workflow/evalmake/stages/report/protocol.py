@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from evalmake.config.tasks import Task
@@ -165,7 +166,8 @@ def differing_columns(protocols: Sequence[Protocol], columns: Sequence[str]) -> 
 
 def _scorer_text(scorer: Mapping[str, Any]) -> str:
     options = _settings({key: value for key, value in scorer.items() if key != "name"})
-    return f"{scorer['name']} ({', '.join(options)})" if options else str(scorer["name"])
+    name = PurePath(scorer["name"]).name  # The folder of a user's file changes in an export.
+    return f"{name} ({', '.join(options)})" if options else name
 
 
 def _settings(values: Mapping[str, Any]) -> list[str]:
