@@ -96,6 +96,12 @@ def done(tmp_path_factory, tiny):
     return project
 
 
+@pytest.fixture(autouse=True)
+def sentence_splitter(tmp_path, monkeypatch):
+    """Without one, lm-eval's IFEval would go to download it."""
+    monkeypatch.setattr("nltk.data.path", [write_punkt(tmp_path / "nltk")])
+
+
 @pytest.fixture(scope="module")
 def peer(tiny):
     return load_peer(tiny / "a")
@@ -111,12 +117,11 @@ def test_every_prompt_response_and_figure_is_lm_evals(done, peer, name, form):
     assert figures
 
 
-def test_real_answers_score_as_in_lm_eval(project, monkeypatch):
+def test_real_answers_score_as_in_lm_eval(project):
     """A tiny model passes no test and follows few instructions, so good answers are scored too."""
-    monkeypatch.setattr("nltk.data.path", [write_punkt(project / "nltk")])
     from lm_eval.tasks.ifeval.utils import process_results
 
-    project.env |= {"NLTK_DATA": str(project / "nltk"), "HF_HUB_OFFLINE": "1"}
+    project.env |= {"NLTK_DATA": write_punkt(project / "nltk"), "HF_HUB_OFFLINE": "1"}
     solutions = [row["canonical_solution"] for row in public_rows("humaneval/test.jsonl.xz")]
     prompts = public_rows("ifeval/prompts.jsonl.xz")[:100]
     said = [row["response"] for row in public_rows("ifeval/gpt4_responses.jsonl.xz")[:100]]
