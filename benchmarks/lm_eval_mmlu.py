@@ -3,9 +3,9 @@
     python benchmarks/lm_eval_mmlu.py          # 8B, on a GPU with vLLM
     python benchmarks/lm_eval_mmlu.py tiny     # a rehearsal on a CPU
 
-Both are whole processes, on the same checkpoint. Before they are timed, bytecode is compiled and
-each fills its own caches of the tasks and the data. lm-eval runs vLLM without compiling it, which
-gains nothing on prompts alone and would take longer from a cold cache.
+Both are whole processes, on the same checkpoint. Untimed runs first fill the caches of bytecode,
+kernels, tasks and data, so that neither pays for the other. lm-eval runs vLLM without compiling it,
+which would gain little on prompts alone.
 """
 
 import json
@@ -46,19 +46,17 @@ def main(shape="8b"):
     task = {"lm_eval": "mmlu", "splits": {"test": test, "dev": dev}, "fewshot": 5}
     path = str(WORK / "models" / f"{shape}-0")
     model = {"path": path} if on_gpu else {"path": path, "engine": "transformers"}
-    ours = Evalmake("own-mmlu", {"m": model}, {"mmlu": task}, report={"figures": False})
+    plain = {"report": {"figures": False}}
+    ours = Evalmake("own-mmlu", {"m": model}, {"mmlu": task}, **plain)
 
     with ThreadPoolExecutor() as pool:
         warming = [
             pool.submit(timed, "benchmarks.inputs", f"{shape}-0", folder=HOME),
             pool.submit(lm_eval, "dummy", {}, "--limit", "1"),
-            pool.submit(timed, "evalmake", "tasks", "--lm-eval", "mmlu", folder=HOME),
-            pool.submit(timed, "snakemake", "--version", folder=HOME),
         ]
-        if on_gpu:
-            warming.append(pool.submit(timed, "vllm.v1.worker.gpu_worker", folder=HOME))
         for each in warming:
             each.result()
+    Evalmake("own-mmlu-warm", {"m": model}, {"mmlu": task | {"limit": 1}}, **plain).run()
 
     run = ours.run("--printshellcmds")
     print(json.dumps({"evalmake_s": round(run.wall_s, 1)} | profile(ours, run)), flush=True)
