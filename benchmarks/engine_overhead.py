@@ -2,7 +2,8 @@
 
     python benchmarks/engine_overhead.py [store] [saving] [offline] [logprobs]
 
-One engine does every run, with its prefix cache emptied in between.
+One engine does every run, with its prefix cache emptied in between. `saving` by itself
+uses the 1B model, whose faster steps hide less.
 """
 
 import json
@@ -99,7 +100,7 @@ def store(bench):
 
 def saving(bench):
     """Answers in flight are saved every 2 s, which is 30 times as often as in a job, or never."""
-    long, times = bench.requests([1000] * 512, stop=STOP), []
+    long, times = bench.requests([2000] * 512, stop=STOP), []
     for runner.SAVE_EVERY_S in (2, math.inf):
         shutil.rmtree(bench.folder, ignore_errors=True)
         times.append(round(bench.seconds(bench.stored, long), 2))
@@ -128,7 +129,7 @@ if __name__ == "__main__":
     if set(sys.argv[1:]) - known.keys():
         sys.exit(__doc__)
     collect_seldom()
-    bench = Bench("8b")
+    bench = Bench("1b" if sys.argv[1:] == ["saving"] else "8b")
     for top in (None, 10):
         bench.stored(bench.requests([8] * len(bench.prompts), logprobs=top))
     for word in sys.argv[1:] or known:
