@@ -50,7 +50,9 @@ def write_adapter(folder, base, added_tokens=0, **settings):
 
 def plain_network(folder):
     loader = auto_class(transformers.AutoConfig.from_pretrained(folder))
-    return loader.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager").eval()
+    network = loader.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
+    network.base_model.do_not_compile = True  # vLLM 0.26 patches OLMo 2's class to look for this.
+    return network.eval()
 
 
 def quantize(folder):
