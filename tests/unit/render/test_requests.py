@@ -38,7 +38,7 @@ def render(here, tiny):
         own, settings = found.models["m"], found.tasks["t"]
         files = {key: Path(source.file) for key, source in settings.sources().items()}
         shots = prepare(settings, files, 0, False, Path("items.parquet"), str).shots
-        described, cell = describe(own, found), cell_settings(found, own, settings)
+        described, cell = describe(own, found)[0], cell_settings(found, own, settings)
         renderer = Renderer(described, load_tokenizer(described), cell, shots)
         rows = renderer.rows(list(read_table_rows(Path("items.parquet"))))
         return [row | {"tokens": row["tokens"].tolist()} for row in rows]
