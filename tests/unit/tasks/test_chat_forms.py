@@ -73,7 +73,10 @@ def samples(name, asked):
         for stop in task.sampling.stop or []:
             replies = [reply.partition(stop)[0] for reply in replies]
         item = {"id": "q", "fields": json.dumps(fields), "choices": fields.get("choices", [])}
-        rows = [{"prompt": "", "response": reply, "finish_reason": "stop"} for reply in replies]
+        rows = [
+            {"prompt": "", "response": reply, "finish_reason": "stop", "refused": False}
+            for reply in replies
+        ]
         batch.append((item | {"targets": [target]}, rows))
     scorers = [ScorerSettings(s.name, s.title, s.options) for s in task.scorer]
     with closing(scorer_of(Scoring(scorers, ("<think>", "</think>")), 1, {})) as scorer:
