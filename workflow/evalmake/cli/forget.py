@@ -16,6 +16,7 @@ from evalmake.stages.loadtests.spec import LOAD_PLAN, LoadPlan
 from evalmake.stages.plan.other_limits import keys_under_other_limits
 from evalmake.stages.receipts import last_result
 from evalmake.stages.steps import Names
+from evalmake.store.conversations import keys_begun_alike, keys_resting_on
 from evalmake.store.folder import Store
 from evalmake.store.index import KEY, Index, Keys
 from evalmake.store.parts import forget_parts
@@ -67,9 +68,16 @@ def _forget_records(args: Namespace, found: Preview) -> None:
         if is_named and (not tasks or task in tasks):
             # Or else the next run would make the same answers from those under another limit.
             others = keys_under_other_limits(asked, store, np.arange(len(keys)))
+            if asked.converses:
+                turns = keys_begun_alike(
+                    asked.table, index_of(identity), identity, asked.salt, every=True
+                )
+                others = np.concatenate([others, turns])
             own = related[asked.names] = np.concatenate([keys, others])
             is_begun = Index(store.parts(), identity).find(own) >= 0
             to_forget[identity].update(own[is_begun | (index_of(identity).find(own) >= 0)].tolist())
+    for identity in {asked.model.identity for asked, _ in cells if asked.converses}:
+        to_forget[identity] |= keys_resting_on(index_of(identity), to_forget[identity])
     # Cells that share requests with the chosen ones lose them too, so they are listed.
     for asked, keys in cells:
         lost = to_forget[asked.model.identity].intersection(related.get(asked.names, keys).tolist())

@@ -29,8 +29,8 @@ class Preview:
         results = self.run.results()
         for step in self.run.graph.of_stage(RENDER):
             if step.receipt in self.run.current:
-                model, salt = results.read(step.spec.model).model, results.read(step.output).salt
-                yield Asked(step.names, step.output.table, model, salt)
+                model, rendered = results.read(step.spec.model).model, results.read(step.output)
+                yield Asked(step.names, step.output.table, model, rendered.salt, rendered.converses)
 
 
 def preview(args: Namespace) -> Preview:

@@ -15,6 +15,7 @@ from evalmake.cli.settings import config_files
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.stages.plan.other_limits import keys_under_other_limits
 from evalmake.stages.render.spec import RENDER
+from evalmake.store.conversations import keys_begun_alike, keys_used
 from evalmake.store.folder import Store
 from evalmake.store.index import KEY, Index
 from evalmake.store.parts import parts_of, spent_parts
@@ -86,6 +87,10 @@ def _keys_to_keep(store: Store, args: Namespace) -> dict[str, set[bytes]]:
             keys, identity = read_keys(asked.table), asked.model.identity
             missing = np.flatnonzero(index_of(identity).find(keys) < 0)
             sources = keys_under_other_limits(asked, store, missing)
+            if asked.converses:
+                index = index_of(identity)
+                begun = keys_begun_alike(asked.table, index, identity, asked.salt, every=False)
+                keys = np.concatenate([keys_used(asked.table, index), begun])
             to_keep.setdefault(identity, set()).update(keys.tolist(), sources.tolist())
     for prefix in args.identity:
         matching = [identity for identity in identities if identity.startswith(prefix)]

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from evalmake.cli.settings import add_config_argument, add_score_argument, results_layout, run_of
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.pipeline.drivers import last_driver
-from evalmake.stages.score.samples import returned_columns
+from evalmake.stages.score.samples import MESSAGES, returned_columns
 from evalmake.system.tables import Row, read_table_rows
 from evalmake.system.terminal import printable
 
@@ -120,12 +120,16 @@ def _text(path: Path, args: Namespace) -> Iterator[str]:
         for row in read_table_rows(path)
         if all(test(row) for test in tests)
         and args.id in (None, row["id"])
-        and sought in f"{row['prompt']}\n{row['response']}".casefold()
+        and sought in _searched(row).casefold()
     )
     for row in islice(chosen, args.limit and max(args.limit, 0)):
         count += 1
         yield printable(_sample(row, args.full, returned))
     yield f"{count:,} sample(s)\n"
+
+
+def _searched(row: Row) -> str:
+    return f"{row['prompt']}\n{row['conversation' if MESSAGES in row else 'response']}"
 
 
 def _sample(row: Row, full: bool, returned: Sequence[str]) -> str:
@@ -137,6 +141,10 @@ def _sample(row: Row, full: bool, returned: Sequence[str]) -> str:
     parts |= {
         key: row.get(key) for key in (*keys, "score_mass", *returned, "metrics", "answered_by")
     }
+    if MESSAGES in row:
+        keys_first = {key: parts[key] for key in ("prompt", "choices")}
+        told = {key: row[key] for key in ("conversation", "turns", "tool_calls", "ended")}
+        parts = keys_first | told | parts | {"response": None}
     lines = [f"== {row['id']}, sample {row['sample']}: {row['outcome'] or 'not scored'} =="]
     for name, value in parts.items():
         if value is not None:

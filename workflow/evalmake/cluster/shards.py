@@ -35,6 +35,8 @@ class Shard:
     top_logprobs: int = 0  # the most that a request needs at one position
     generates: bool = True  # False if it has only likelihoods
     member_requests: list[int] = field(default_factory=list)  # how many each member has
+    converses: bool = False  # whether some of its rows are conversations
+    salt: str = ""  # for the keys of their turns
 
     @property
     def gpus(self) -> int:

@@ -45,6 +45,8 @@ def unknown_names(experiment: Experiment, places: Collection[Key]) -> Iterator[t
             yield ("only", "models"), f"no model is called '{name}'. {suggest(name, models)}"
     for name, test in experiment.loadtests.items():
         tested = models.get(test.model) or models.get(test.model.partition("@")[0])
+        if (asked := experiment.tasks.get(test.task)) and asked.made_by.info.converses:
+            yield ("loadtests", name, "task"), "a load test sends single requests, and no turns"
         if tested and not tested.runs(test.task):
             yield ("loadtests", name, "task"), f"it is not among the `tasks` of {test.model}"
     if not tasks_of_entries(experiment):

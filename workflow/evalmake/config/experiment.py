@@ -95,8 +95,9 @@ class Experiment(SharedSettings):
 
 def prompt_settings(model: Model, task: Task) -> PromptSettings:
     """Return a task's settings merged with a model's. The model's win."""
+    is_chat = task.messages or task.made_by.info.converses
     return PromptSettings(
-        mode=model.mode or task.mode or ("chat" if task.messages else "completion"),
+        mode=model.mode or task.mode or ("chat" if is_chat else "completion"),
         chat_template=model.chat_template or task.chat_template,
         chat_template_args=task.chat_template_args | model.chat_template_args,
         sampling=task.sampling.overridden_by(model.sampling),

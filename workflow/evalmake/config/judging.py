@@ -29,6 +29,6 @@ class Judging(Section):
             raise mistake("scale", "must be the lowest score and then the highest, as [1, 10]")
         if (self.sampling.n or 1) > 1:
             raise mistake("sampling.n", "a judge gives one verdict for each response")
-        if "response" not in self.rubric:
+        if "response" not in self.rubric and "all_messages" not in self.rubric:
             raise mistake("rubric", "must show the judge the answer, as {{ response }}")
         return self

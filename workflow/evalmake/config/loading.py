@@ -205,7 +205,7 @@ def _conflicts(experiment: Experiment) -> Iterator[Problem]:
     for task_name, task in experiment.tasks.items():
         if task.runs_model_code and not experiment.allow_code_execution:
             advice = "To allow that, in a sandbox, set `allow_code_execution: true` at the top"
-            yield ("tasks", task_name), f"its scorer runs code that a model wrote. {advice}"
+            yield ("tasks", task_name), f"it runs code that a model wrote. {advice}"
         for judging in filter(None, (scorer.judging for scorer in task.scorer)):
             judge, key = judging.model, ("tasks", task_name, "scorer")
             able = [name for name, model in (models | experiment.judges).items() if model.path]

@@ -32,6 +32,9 @@ Dtype = Annotated[
     Literal["auto", "float32", "float16", "bfloat16"],
     BeforeValidator(lambda name: (_SHORT_DTYPES | {"bf16": "bfloat16"}).get(str(name), name)),
 ]
+ToolFormat = Literal[
+    "auto", "hermes", "qwen3_coder", "llama3", "mistral", "harmony", "gemma4", "pythonic"
+]
 
 
 def _known_engine(name: str) -> str:
@@ -104,6 +107,7 @@ class Model(Weights, PromptSettings):
     responses: Location | None = None
     tasks: Annotated[list[Text] | None, BeforeValidator(listed), Field(min_length=1)] = None
     system: Text | None = None
+    tool_format: ToolFormat = "auto"
     group: Name | None = None  # seeds of one recipe, which the report shows as one row
     select: Select | None = None  # one checkpoint of each run, for the tables
     citation: str | None = None

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from evalmake.config.environment import Environment
 from evalmake.config.sampling import Reasoning, Sampling
 from evalmake.config.scorers import Scorer
 from evalmake.config.section import Count, Flag, Location, Options, Section, Text, listed, mistake
@@ -22,10 +23,11 @@ from evalmake.config.variants import Ablation, Variant
 from evalmake.errors import suggest
 from evalmake.scorers.registry import SCORERS, Kind
 from evalmake.system.user_code import FUNCTION
-from evalmake.tasks.registry import DEFAULT_SOURCE, SOURCES, SourceInfo
+from evalmake.tasks.registry import CONVERSATION_SOURCE, DEFAULT_SOURCE, SOURCES, SourceInfo
 
 Mode = Literal["completion", "qa", "chat"]
 Export = Literal["messages", "correct", "pairs"]
+_CONVERSATION_KEYS = ("turns", "tools", "environment", "max_turns")
 ORDERS = ("hash", "first")  # of worked examples, unless a source of tasks chooses them
 
 
@@ -139,6 +141,10 @@ class ItemSettings(Section):
     fewshot: Fewshot | None = None
     group_by: Text | None = None
     cluster: Text | None = None
+    turns: str | Annotated[list[Text], Field(min_length=1)] | None = None
+    tools: str | list[dict[str, Any]] | None = None
+    environment: Environment | None = None
+    max_turns: Count | None = None
 
     @field_validator("data")
     @classmethod
@@ -151,11 +157,13 @@ class ItemSettings(Section):
 
     @property
     def made_by(self) -> TaskSource:
-        """Return the task's library, its `source`, or else the one that `fewshot.order` names."""
+        """Return the task's library, its `source`, or else the one that its other keys imply."""
         if library := library_of(vars(self)):
             return TaskSource(name=library)
         if self.source:
             return self.source
+        if any(getattr(self, key) is not None for key in _CONVERSATION_KEYS[:-1]):
+            return TaskSource(name=CONVERSATION_SOURCE)
         if self.fewshot and self.fewshot.order not in ORDERS:
             return TaskSource(name=self.fewshot.order)
         return TaskSource(name=DEFAULT_SOURCE)
@@ -225,6 +233,7 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
         """Return each function of the user's, as `file.py:function`, by its key in the config."""
         named = {f"scorer.{index}": scorer.name for index, scorer in enumerate(self.scorer)}
         named["transform"] = self.transform or ""
+        named["environment"] = self.environment.name if self.environment else ""
         return {key: text for key, text in named.items() if FUNCTION.fullmatch(text)}
 
     @model_validator(mode="after")
@@ -250,6 +259,10 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
         return self
 
     def _check_library_keys(self) -> None:
+        for key in () if self.made_by.info.converses else _CONVERSATION_KEYS:
+            if getattr(self, key) is not None:
+                needs = "`turns`, `tools` or an `environment`, and no other source"
+                raise mistake(key, f"is for a conversation, which has {needs}")
         for name in SOURCES.built_in.keys() - {self.made_by.name}:
             for key in SOURCES[name].keys:
                 if getattr(self, key) is not None:

@@ -29,7 +29,8 @@ def run_with_retries(engine: Engine, requests: Iterable[Request | None]) -> Gene
         if isinstance(event, Generation | Failure) and event.key in watched:
             request, retries = watched.pop(event.key)
             if isinstance(event, Generation):
-                is_empty = not event.text.strip() and event.finish_reason not in REFUSED
+                has_said = event.text.strip() or event.tool_calls
+                is_empty = not has_said and event.finish_reason not in REFUSED
                 if is_empty and retries < request.decoding.retry_empty:
                     watched[event.key] = request, retries + 1
                     seed = retry_seed(request.seed, retries + 1)

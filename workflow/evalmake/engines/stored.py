@@ -81,6 +81,11 @@ class StoredResults:
             self._parts.save(new)
             self.look_again_for_parts()
 
+    def look_again(self) -> None:
+        """Take in what other jobs have stored or saved meanwhile."""
+        self._index = None
+        self.look_again_for_parts()
+
     def look_again_for_parts(self) -> None:
         self._parts = Parts(self._store, self._identity)
 

@@ -179,7 +179,8 @@ class _Builder:
                 cell = name, task_name
                 spec = ScoreSpec(items, responses[cell], scoring_of(model, task), verdicts[cell])
                 cutting = None
-                if name in made.models and task.kind == "generate":
+                is_one_answer = task.kind == "generate" and not task.made_by.info.converses
+                if name in made.models and is_one_answer:
                     cutting = Cutting(made.models[name], self._experiment.store, task.budgets)
                 scores = add_score(graph, replace(spec, cutting=cutting))
                 add_dataset(graph, model, task, made.models.get(name), scores, spec)

@@ -36,6 +36,8 @@ BUILT_IN = {
     "ifeval": "evalmake.scorers.ifeval.declaration:SCORER",
     "code": "evalmake.scorers.code.declaration:SCORER",
     "judge": "evalmake.scorers.judge.declaration:SCORER",
+    "tool_calls": "evalmake.scorers.conversation.declaration:TOOL_CALLS",
+    "environment": "evalmake.scorers.conversation.declaration:ENVIRONMENT",
     "lm_eval": "evalmake.scorers.lm_eval.declaration:SCORER",
 }
 

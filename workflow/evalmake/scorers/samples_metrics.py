@@ -16,6 +16,11 @@ def pass_at(k: int, right: int, n: int) -> float:
     return 1 - comb(n - right, k) / comb(n, k)
 
 
+def pass_all(k: int, right: int, n: int) -> float:
+    """The chance that k of the n samples are all right: pass^k (Yao et al. 2024, tau-bench)."""
+    return comb(right, k) / comb(n, k)
+
+
 def majority(answers: Sequence[str | None], scores: Sequence[float]) -> float:
     """The score of the commonest answer, or the mean over tied ones. No answer is no vote."""
     votes = defaultdict(list)

@@ -36,3 +36,8 @@ def retry_seed(seed: int | None, retry: int) -> int:
 def continuation_seed(seed: int, tokens_so_far: int) -> int:
     """Return a seed for the rest of an answer, whose draws are unrelated to those before."""
     return int(digest("continuation", seed, tokens_so_far)[:16], 16) >> 1
+
+
+def turn_seed(seed: int | None, turn: int) -> int | None:
+    """Return the seed of a conversation's turn. Turn 0 has the sample's own."""
+    return seed if seed is None or not turn else int(digest("turn", seed, turn)[:16], 16) >> 1

@@ -37,13 +37,16 @@ REQUESTS = pa.schema(
         "span": pa.bool_(),  # whether it scores several tokens
         "top": pa.int32(),  # `Decoding.top_needed`
         "order": pa.binary(_ORDER_BYTES),
+        # A conversation's row has its first turn's tokens, and a key of its own.
+        "script": pa.large_string(),  # JSON
+        "turns": pa.int32(),  # that it is known to have
     }
 )
 
 # A shard's table. `position` is the order in which its rows are to run.
 SHARD_REQUESTS = pa.schema(
     [
-        *(REQUESTS.field(name) for name in ("key", "decoding", "seed", "tokens")),
+        *(REQUESTS.field(name) for name in ("key", "decoding", "seed", "script", "tokens")),
         ("member", pa.int32()),
         ("position", pa.int32()),
         ("cost", pa.float32()),

@@ -108,6 +108,8 @@ class Generation:
     retries: int | None = None  # after empty answers
     usage: dict[str, int] | None = None  # a server's counts of tokens, as it gives no ids
     answered_by: str | None = None  # the model that a server's reply names
+    tool_calls: list[dict[str, str]] | None = None  # that a server found: `name` and `arguments`
+    conversation: dict[str, Any] | None = None  # see `store/conversations.py`
 
     @property
     def output_tokens(self) -> int:

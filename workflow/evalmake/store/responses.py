@@ -1,5 +1,7 @@
 """The table of one cell's responses: a row for each request, in the order of the items."""
 
+import json
+
 import pyarrow as pa
 
 from evalmake.engines.registry import is_served
@@ -34,6 +36,7 @@ RESPONSES = pa.schema(
         "retries": pa.int32(),
         "refused": pa.bool_(),
         "answered_by": pa.string(),
+        "conversation": pa.large_string(),  # JSON, as its record has it
         **LOGPROBS,
     }
 )
@@ -44,6 +47,9 @@ def response_row(request: Row, record: Row) -> Row:
     if is_served(record["made_by"]["engine"].partition(" ")[0]):  # Only a server counts its tokens.
         lengths = record.get("usage", {})
     said = {"response": record.get("text"), "refused": record.get("finish_reason") in REFUSED}
+    if "conversation" in record:
+        lengths = record["usage"]
+        said["conversation"] = json.dumps(record["conversation"], ensure_ascii=False)
     return request | record | lengths | said | _logprobs(record)
 
 

@@ -11,7 +11,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import SourceFileLoader
@@ -60,9 +60,30 @@ def function_file(reference: str) -> Path:
 
 def load_function(reference: str) -> Callable[..., Any]:
     """Import `file.py:function`, and return the function. The files that it runs are noted."""
+    function, folder = load_object(reference), _folder_of(reference)
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        with folder.running():
+            return function(*arguments, **options)
+
+    return call
+
+
+def running_code_of(reference: str) -> AbstractContextManager[None]:
+    """Note the files that are imported in this block as those of a function or a class."""
+    return _folder_of(reference).running()
+
+
+def _folder_of(reference: str) -> "_Folder":
+    path = function_file(reference).resolve().parent
+    return _Folder.opened.setdefault(path, _Folder(path))
+
+
+def load_object(reference: str) -> Any:
+    """Import `file.py:name`, and return that function or class as it is."""
     file, _, name = reference.rpartition(":")
     path = function_file(reference).resolve()
-    folder = _Folder.opened.setdefault(path.parent, _Folder(path.parent))
+    folder = _folder_of(reference)
     spec = importlib.util.spec_from_file_location(_SCRIPT + path.stem, path)
     assert spec is not None
     reveal_modules()
@@ -76,12 +97,7 @@ def load_function(reference: str) -> Callable[..., Any]:
     functions = {key: value for key, value in vars(module).items() if callable(value)}
     if name not in functions:
         raise EvalmakeError(f"{file} has no function '{name}'. {suggest(name, functions)}")
-
-    def call(*arguments: Any, **options: Any) -> Any:
-        with folder.running():
-            return functions[name](*arguments, **options)
-
-    return call
+    return functions[name]
 
 
 def code_that_ran() -> list[CodeFile]:

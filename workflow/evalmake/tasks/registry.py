@@ -22,8 +22,10 @@ BUILT_IN = {
     "templated": "evalmake.tasks.templated.declaration:SOURCE",
     "pfgen": "evalmake.tasks.pfgen.declaration:SOURCE",
     "lm_eval": "evalmake.tasks.lm_eval.declaration:SOURCE",
+    "conversation": "evalmake.tasks.conversation.declaration:SOURCE",
 }
 DEFAULT_SOURCE = "templated"
+CONVERSATION_SOURCE = "conversation"  # of a task with `turns`, `tools` or an `environment`
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,7 @@ class SourceInfo:
     check_task: Callable[["Task"], None] = lambda _: None  # raises ValueError
     needs_data: bool = True  # If not, it finds the questions and their targets by itself.
     chooses_examples: bool = False  # for each request. `fewshot.order` may then name it.
+    converses: bool = False  # Each item then has a `conversation.script.Scenario`.
 
     # For a library of tasks. A task chooses it by a key of the source's name, as in `NAME: TASK`.
     keys: tuple[str, ...] = ()  # of a task, that only this source takes

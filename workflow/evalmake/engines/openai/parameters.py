@@ -27,7 +27,9 @@ def body_of(request: Request, is_vllm: bool) -> dict[str, Any]:
     vLLM is sent every setting, or it would take some from generation_config.json.
     """
     decoding, prompt = request.decoding, bytes(request.tokens).decode()
-    body: dict[str, Any] = {"messages": json.loads(prompt)} if decoding.chat else {"prompt": prompt}
+    asked = json.loads(prompt) if decoding.chat else {"prompt": prompt}
+    # With tools, a chat's prompt has both fields.
+    body: dict[str, Any] = {"messages": asked} if isinstance(asked, list) else asked
     body |= {"max_tokens": decoding.max_tokens, "temperature": decoding.temperature}
     optional = {
         # Several servers sample with a top_p below 1 unless they are told otherwise.

@@ -11,6 +11,7 @@ from evalmake.store.requests import Generation, Request
 # Servers' finish reasons, in small letters, and ours. Any other means that the answer broke off.
 _FINISH_REASONS = {
     **dict.fromkeys(("stop", "eos", "eos_token", "stop_sequence", "end_turn"), "stop"),
+    **dict.fromkeys(("tool_calls", "tool_use"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
     **dict.fromkeys(("content_filter", "safety", "recitation", "blocklist"), "content_filter"),
     **dict.fromkeys(("prohibited_content", "spii"), "content_filter"),
@@ -29,6 +30,7 @@ class Reply:
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     refusal: list[str] = field(default_factory=list)
+    tool_calls: list[dict[str, str]] = field(default_factory=list)  # Turns are never streamed.
     has_message: bool = False
     model: str = ""
     finish_reason: str | None = None
@@ -49,6 +51,7 @@ class Reply:
                 thoughts = said.get("reasoning") or said.get("reasoning_content")
                 self.reasoning.append("" + (thoughts or ""))
                 self.refusal.append("" + (said.get("refusal") or ""))
+                self.tool_calls += map(_call, said.get("tool_calls") or ())
                 self.has_message |= bool(said) or choice.get("text") is not None
                 self.finish_reason = choice.get("finish_reason") or self.finish_reason
                 self.stop = choice.get("stop_reason") or self.stop
@@ -85,8 +88,18 @@ class Reply:
         found = Transcript.of_text(request, text, reason)
         if refusal or reason == "refusal":
             found = Generation(request.key, text + refusal, [], "refusal")
+        elif self.tool_calls:
+            found = replace(found, tool_calls=self.tool_calls)
         answered_by = _joined([self.model]) or None
         return replace(found, stop=found.stop or stop, usage=self.usage, answered_by=answered_by)
+
+
+def _call(call: dict[str, Any]) -> dict[str, str]:
+    """Return a call without its id, which is random and would change every later key."""
+    function = call["function"]
+    arguments = function.get("arguments") or ""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return {"name": _joined([function.get("name") or ""]), "arguments": _joined([text])}
 
 
 def _joined(pieces: list[str]) -> str:

@@ -65,26 +65,29 @@ class FunctionGrader:
         target = targets[0] if len(targets) == 1 else targets or None
         try:
             verdict = self._function(text, target, json.loads(item["fields"]), **self._options)
-            parts = verdict if isinstance(verdict, dict) else {"score": verdict}
-            score = _score(parts)
+            return graded_by_user(verdict, text, "function")
         except Exception as error:
             return Graded(None, describe(error), "grader_failed", 0.0)
-        details = {key: value for key, value in parts.items() if key not in ("score", "extracted")}
-        if score is None:
-            return Graded(None, "function", "unparsed", 0.0, details)
-        extracted = parts.get("extracted", text.strip())
-        answer = None if extracted is None else str(extracted)
-        if score == 0:
-            return Graded(
-                answer, "function", "unparsed" if answer is None else "wrong", 0.0, details
-            )
-        return Graded(answer, "function", "correct" if score == 1 else "graded", score, details)
 
     def votes(self, answers: Sequence[str | None]) -> Sequence[str | None]:
         return answers
 
     def close(self) -> None:
         """It holds nothing."""
+
+
+def graded_by_user(verdict: Any, text: str, rule: str) -> Graded:
+    """Read a score, or a mapping with one, that was given to a text. Raises ValueError."""
+    parts = verdict if isinstance(verdict, dict) else {"score": verdict}
+    score = _score(parts)
+    details = {key: value for key, value in parts.items() if key not in ("score", "extracted")}
+    if score is None:
+        return Graded(None, rule, "unparsed", 0.0, details)
+    extracted = parts.get("extracted", text.strip())
+    answer = None if extracted is None else str(extracted)
+    if score == 0:
+        return Graded(answer, rule, "unparsed" if answer is None else "wrong", 0.0, details)
+    return Graded(answer, rule, "correct" if score == 1 else "graded", score, details)
 
 
 def _score(parts: dict[str, Any]) -> float | None:

@@ -87,6 +87,8 @@ def add_external(
     if task.kind != "generate":
         problem = f"the {task.kind} scorer needs a model, not `responses`"
         return graph.add_failed(COLLECT, names, problem)
+    if task.made_by.info.converses:
+        return graph.add_failed(COLLECT, names, "a conversation needs a model, not `responses`")
     file = Path(responses_file(model, names[1]))
     separator = (task.fewshot or Fewshot(n=0)).separator
     arrangement = Arrangement("chat", False, separator, task.delimiter)

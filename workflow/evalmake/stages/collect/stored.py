@@ -81,4 +81,6 @@ def _rows(
             record["made_by"]["model"] = record["answered_by"]
         makers[json.dumps(record["made_by"])] += 1
         digest_part(json.dumps([record["key"], record.get("text"), record.get("logprob")]).encode())
+        if conversation := record.get("conversation"):
+            digest_part(json.dumps([conversation["turns"], conversation["messages"]]).encode())
         yield response_row(row, record)

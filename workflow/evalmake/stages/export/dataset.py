@@ -7,16 +7,19 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.stages.export import selection
 from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.render.conversation import Messages, conversation
+from evalmake.stages.score.samples import MESSAGES
 from evalmake.system.atomic import replacing
 from evalmake.system.tables import Row, read_table_rows
 
 FORMS = ("messages", "correct", "pairs")
 _CHAT = Arrangement("chat", shots_as_turns=False, separator="\n\n", delimiter=" ")
-_ITEM = ["id", "messages", "system", "prefix", "shots"]
+_ITEM = ["id", "messages", "system", "prefix", "shots", "for_scorer"]
 _SAMPLE = [
     *("id", "sample", "prompt", "prompt_truncated"),
     *("response", "finish_reason", "score", "outcome"),
@@ -49,6 +52,8 @@ def write_dataset(
         for item, own in _by_item(samples, items):
             prompt = conversation(item, [shots[n] for n in item["shots"]], arrangement)
             rows = list(_rows(form, prompt, own, opening_tag, left_out))
+            if MESSAGES in own[0] and (tools := json.loads(item["for_scorer"])):
+                rows = [row | {"tools": tools} for row in rows]
             file.writelines(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
             counts.update(rows=len(rows), samples=len(own), items=1, items_without_rows=not rows)
             outcomes.update(sample["outcome"] for sample in own)
@@ -57,7 +62,8 @@ def write_dataset(
 
 
 def _by_item(samples: Path, items: Path) -> Iterator[tuple[Row, list[Row]]]:
-    groups = groupby(read_table_rows(samples, _SAMPLE), key=lambda row: row["id"])
+    whole = [MESSAGES] if MESSAGES in pq.read_schema(samples).names else []
+    groups = groupby(read_table_rows(samples, [*_SAMPLE, *whole]), key=lambda row: row["id"])
     for item, group in zip_longest(read_table_rows(items, _ITEM), groups):
         if item is None or group is None or item["id"] != group[0]:
             raise EvalmakeError(f"{samples} is out of date. Delete it, and run again")
@@ -73,23 +79,34 @@ def _rows(
     if form == "pairs":
         for chosen, rejected in selection.pairs(samples, left_out):
             yield {
-                "prompt": prompt,
-                "chosen": [_reply(chosen, opening_tag)],
-                "rejected": [_reply(rejected, opening_tag)],
+                "prompt": _split(chosen, prompt, opening_tag)[0],
+                "chosen": _split(chosen, prompt, opening_tag)[1],
+                "rejected": _split(rejected, prompt, opening_tag)[1],
                 "id": chosen["id"],
                 "score_chosen": chosen["score"],
                 "score_rejected": rejected["score"],
             }
         return
     for sample in samples if form == "messages" else selection.correct(samples, left_out):
+        given, added = _split(sample, prompt, opening_tag)
         yield {
-            "messages": [*prompt, _reply(sample, opening_tag)],
+            "messages": [*given, *added],
             "id": sample["id"],
             "sample": sample["sample"],
             "score": selection.score_of(sample),
             "truncated": sample["finish_reason"] in ("length", "content_filter"),
             "prompt_truncated": bool(sample["prompt_truncated"]),
         }
+
+
+def _split(sample: Row, prompt: Messages, opening_tag: str) -> tuple[Messages, Messages]:
+    """Return the messages that a sample was given, and those that followed."""
+    if MESSAGES not in sample:
+        return prompt, [_reply(sample, opening_tag)]
+    messages = json.loads(sample[MESSAGES])
+    # The model may have been given a system message of its own.
+    given = len(prompt) + (messages[0]["role"] == "system") - (prompt[0]["role"] == "system")
+    return messages[:given], messages[given:]
 
 
 def _reply(sample: Row, opening_tag: str) -> dict[str, str]:

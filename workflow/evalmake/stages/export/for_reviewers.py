@@ -18,6 +18,7 @@ from evalmake.stages.lock.spec import LockSpec
 from evalmake.stages.render.spec import Rendered
 from evalmake.stages.steps import Input
 from evalmake.stages.workspace import Results
+from evalmake.store.conversations import keys_used
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.request_table import read_keys
@@ -96,6 +97,8 @@ class Export:
             packed = self._pack_code(reference, files_of(reference, code), f"{home}/code/{key}")
             if key == "transform":
                 task[key] = packed
+            elif key == "environment":
+                task[key]["name"] = packed
             else:
                 task["scorer"][int(key.removeprefix("scorer."))]["name"] = packed
 
@@ -121,11 +124,14 @@ class Export:
     def _pack_records(self, store: Store, cells: Iterable[Input[Rendered]]) -> int:
         packed, needed, count = Store(self._folder / "store"), dict[str, list[Any]](), 0
         for cell in cells:
-            identity = self._results.read(cell).identity
-            needed.setdefault(identity, []).append(read_keys(cell.table))
-        for identity, keys in needed.items():
+            rendered = self._results.read(cell)
+            keys = read_keys(cell.table)
+            if rendered.converses:
+                keys = keys_used(cell.table, Index(store, rendered.identity))
+            needed.setdefault(rendered.identity, []).append(keys)
+        for identity, of_cells in needed.items():
             index = Index(store, identity)
-            positions = index.find(np.unique(np.concatenate(keys)))
+            positions = index.find(np.unique(np.concatenate(of_cells)))
             if (positions < 0).any():
                 raise EvalmakeError(f"some records are no longer in {store.root}. Run again first")
             packed.admit(identity, store.about(identity))

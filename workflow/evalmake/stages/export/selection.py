@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from evalmake.stages.score.samples import MESSAGES
 from evalmake.system.tables import Row
 
 
@@ -31,7 +32,7 @@ def _usable(samples: Sequence[Row], left_out: Counter[str]) -> list[Row]:
     """The distinct samples whose score is a verdict on a whole response to the whole prompt."""
     distinct: dict[str, Row] = {}
     for sample in samples:
-        text = sample["response"].strip()
+        text = sample.get(MESSAGES) or sample["response"].strip()
         faults = {
             "prompt_truncated": sample["prompt_truncated"],
             "truncated": sample["finish_reason"] == "length",

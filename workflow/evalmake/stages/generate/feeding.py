@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 
 from evalmake.cluster.attempts import Attempt
+from evalmake.cluster.claims import Team
 from evalmake.engines.interface import Engine
-from evalmake.engines.runner import Batch, Runner
+from evalmake.engines.reuse import OtherLimits
+from evalmake.engines.runner import Batch, Hit, Runner
 from evalmake.engines.stored import StoredResults
 from evalmake.stages.generate.work import Portion
 from evalmake.store.folder import Store
@@ -20,13 +22,18 @@ _READ_AT_ONCE = 64  # requests that are made into Python objects before the engi
 
 
 class Feeder:
-    def __init__(self, engine: Engine, store: Store, attempt: Attempt) -> None:
+    def __init__(self, engine: Engine, store: Store, attempt: Attempt, team: Team) -> None:
         self._store, self._attempt = store, attempt
         self._runner = Runner(lambda _: engine)
         self._tokens_before = attempt.output_tokens
         self._in_flight: dict[str, tuple[int, float]] = {}  # each one's prompt tokens and cost
         self._results: dict[str, StoredResults] = {}
         self._closers = ExitStack()
+        self._salt, self._conversations = team.shards[attempt.shard].salt, None
+        if any(shard.converses for shard in team.shards.values()):
+            from evalmake.stages.generate.conversations.scheduler import Scheduler
+
+            self._conversations = Scheduler(self._salt, engine.made_by, self._count)
 
     def run(
         self, own: Iterable[Portion], others: Iterable[Portion], few_left: float, tick: Tick
@@ -49,26 +56,42 @@ class Feeder:
                     return
 
         self._closers.callback(self._count_tokens)
-        with self._closers, closing(self._runner.run(batches())) as events:
+        stream, conversations = batches(), self._conversations
+        if conversations:
+            stream = conversations.among(stream, self._runner)
+            self._closers.callback(conversations.close)
+        with self._closers, closing(self._runner.run(stream)) as events:
             for event in events:
                 self._count_tokens()
-                if isinstance(event, Result | Failure):
-                    self._count(event, *self._in_flight.pop(event.key))
+                outcome = event.result if isinstance(event, Hit) else event
+                if isinstance(outcome, Result | Failure):
+                    if outcome.key in self._in_flight:
+                        self._count(outcome)
+                    if conversations:
+                        conversations.take(outcome)
                 else:
                     tick(self._save)
 
-    def _batches(self, portion: Portion) -> Iterator[Batch]:
-        member = portion.member
+    def _batches(self, portion: Portion) -> Iterator[Batch | None]:
+        member, conversations = portion.member, self._conversations
         if member.name not in self._results:
             tags = {"attempt": self._attempt.id}
-            self._results[member.name] = StoredResults(self._store, member.model, member.name, tags)
+            other = OtherLimits(self._store, member.model, self._salt) if conversations else None
+            self._results[member.name] = StoredResults(
+                self._store, member.model, member.name, tags, other_limits=other
+            )
             self._closers.callback(self._results[member.name].close)
         results = self._results[member.name]
         if portion.was_claimed:
-            results.look_again_for_parts()
+            results.look_again()
         for chunk in batched(portion.missing.requests(), _READ_AT_ONCE):
-            self._in_flight |= {each.key: (len(each.tokens), cost) for each, cost in chunk}
-            yield Batch([request for request, _ in chunk], results, known_missing=True)
+            self._in_flight |= {each.key: (len(each.tokens), cost) for each, cost, _ in chunk}
+            for row, _, script in chunk:
+                if script and conversations:
+                    yield from conversations.begin(row, script, member.model, results)
+            # A conversation may have had one of these as its first turn since they were looked up.
+            single = [request for request, _, script in chunk if not script]
+            yield Batch(single, results, known_missing=not conversations)
 
     def _save(self) -> None:
         self._runner.save_unfinished()
@@ -77,8 +100,8 @@ class Feeder:
     def _count_tokens(self) -> None:
         self._attempt.output_tokens = self._tokens_before + self._runner.output_tokens
 
-    def _count(self, outcome: Result | Failure, prompt_tokens: int, cost: float) -> None:
-        attempt = self._attempt
+    def _count(self, outcome: Result | Failure) -> None:
+        attempt, (prompt_tokens, cost) = self._attempt, self._in_flight.pop(outcome.key)
         if isinstance(outcome, Failure):
             attempt.failures += 1
             if attempt.failures <= _FAILURES_NAMED:

@@ -20,7 +20,8 @@ from evalmake.system.tables import read_columns
 class ShardTable:
     def __init__(self, path: Path) -> None:
         self.requests = RequestRows(path)
-        columns = read_columns(path, ["member", "position", "cost"])
+        columns = read_columns(path, ["member", "position", "cost", "script"])
+        self.scripts = columns["script"]
         members, self.costs = columns["member"].to_numpy(), columns["cost"].to_numpy()
         order = np.argsort(columns["position"].to_numpy())
         self.rows = [order[members[order] == number] for number in range(members.max() + 1)]
@@ -39,10 +40,14 @@ class Missing:
     def cost(self) -> float:
         return float(self.table.costs[self.rows].sum(dtype=np.float64))
 
-    def requests(self) -> Iterator[tuple[Request, float]]:
-        """Yield each request with its cost, in the planned order."""
+    def requests(self) -> Iterator[tuple[Request, float, str | None]]:
+        """Yield each request in the planned order, with its cost and any conversation's script."""
         for row in map(int, self.rows):
-            yield self.table.requests.request(row, self.adapter), float(self.table.costs[row])
+            request, script = (
+                self.table.requests.request(row, self.adapter),
+                self.table.scripts[row],
+            )
+            yield request, float(self.table.costs[row]), script.as_py()
 
 
 class MissingRequests:

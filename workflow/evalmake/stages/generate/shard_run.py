@@ -127,7 +127,7 @@ class ShardRun:
         self._attempt.state = "generating"
         is_last = all(member in members for member in self._own_members())
         others = self._work.take_open(members) if is_last else ()
-        feeder = Feeder(engine, Store(Path(self._shard.store)), self._attempt)
+        feeder = Feeder(engine, Store(Path(self._shard.store)), self._attempt, self._team)
         few_left = self._shard.requests / 2 if self._team.is_shared else math.inf
         feeder.run(self._work.take_own(members), others, few_left, self._tick)
 

@@ -69,8 +69,9 @@ def find_missing(cells: Sequence[Cell], store: Store, writes: bool) -> Totals:
             mine = which[begin:end]
             rows = np.flatnonzero(absent[mine] & (first[mine] == np.arange(begin, end)))
             asked = Asked((cell.model, cell.task), cell.table, cell.resolved, cell.rendered.salt)
-            with suppress(FilesChanged):  # The model's own job will say so.
-                cell.salvaged = salvage(asked, rows, store, writes) if len(rows) else Salvage()
+            if len(rows) and not cell.rendered.converses:  # Its job does this, turn by turn.
+                with suppress(FilesChanged):  # The model's own job will say so.
+                    cell.salvaged = salvage(asked, rows, store, writes)
             absent[mine[cell.salvaged.whole]] = False
         able = sum(
             len(own) for cell, own in zip(alike, keys, strict=True) if not cell.lacks_weights

@@ -31,6 +31,7 @@ class Asked:
     table: Path
     model: ResolvedModel
     salt: str
+    converses: bool = False
 
 
 @dataclass(slots=True)

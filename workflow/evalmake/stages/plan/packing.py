@@ -87,6 +87,10 @@ def pack(
         own = {name: column[order] for name, column in work.items()}
         present, member = np.unique(own["member"], return_inverse=True)
         served = [members[number] for number in present]
+        converses = bool(own["converses"].any())
+        longest = int((own["length"] + np.maximum(own["max_tokens"], 1)).max())
+        if converses:  # How long they get is not known.
+            longest = max(member.model.context for member in served)
         shard = Shard(
             store=store,
             time_limit_min=limits.time_limit_min,
@@ -95,7 +99,9 @@ def pack(
             requests=int(end - begin),
             member_requests=np.bincount(member).tolist(),
             tokens=int(own["length"].sum()),
-            longest=int((own["length"] + np.maximum(own["max_tokens"], 1)).max()),
+            longest=longest,
+            converses=converses,
+            salt=cells[0].rendered.salt,
             scores_spans=bool(own["span"].any()),
             top_logprobs=int(own["top"].max()),
             generates=bool(own["max_tokens"].any()),
@@ -126,6 +132,9 @@ def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
     return work | {
         "number": np.concatenate([cell.owns for cell in cells])[order],
         "member": np.full(len(order), member, np.int32),
+        "converses": np.concatenate([np.full(len(c.owned), c.rendered.converses) for c in cells])[
+            order
+        ],
         "new": new,
         "output": output,
         "rank": lengths.start_ranks(left),

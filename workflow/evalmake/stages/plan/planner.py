@@ -11,7 +11,7 @@ from evalmake.stages.plan import costs
 from evalmake.stages.plan.groups import engine_groups
 from evalmake.stages.plan.missing import Cell, count_distinct, find_missing
 from evalmake.stages.plan.packing import Limits, Packed, pack
-from evalmake.stages.plan.reasons import reasons, reuse_notes
+from evalmake.stages.plan.reasons import reasons, reuse_notes, turn_notes
 from evalmake.stages.plan.shard_files import write_shards
 from evalmake.stages.plan.spec import Plan, PlannedCell, PlannedShard
 from evalmake.store.folder import Store
@@ -53,7 +53,7 @@ def make_plan(
                 requests=cell.distinct,
                 cached=cell.distinct - count_distinct(cell.needs) - cell.unavailable,
                 missing=count_distinct(cell.needs),
-                why=[*reasons(cell), *reuse_notes(cell.salvaged)],
+                why=[*reasons(cell), *reuse_notes(cell.salvaged), *turn_notes(cell)],
                 shards=[names[number] for number in np.unique(shard_of[cell.needs])],
             )
             for cell in cells

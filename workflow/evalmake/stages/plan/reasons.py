@@ -38,7 +38,8 @@ def reasons(cell: Cell) -> list[str]:
     same = pc.is_in(missing["tokens_digest"], asked["tokens_digest"])
     lost = pc.and_(pc.and_(known, same), pc.less(missing["sample"], before.n))
     if not found and pc.any(lost).as_py():
-        found.append("no longer in the store: deleted, damaged or forgotten")
+        gone = "no longer in the store: deleted, damaged or forgotten"
+        found.append(f"later turns or rows changed, or {gone}" if before.converses else gone)
     if cell.rendered.n > before.n:
         found.append(f"n raised from {before.n} to {cell.rendered.n}")
     for form, rows in (
@@ -48,6 +49,14 @@ def reasons(cell: Cell) -> list[str]:
         if count := pc.count_distinct(missing["id"].filter(rows)).as_py():
             found.append(form.format(count, "" if count == 1 else "s"))
     return found
+
+
+def turn_notes(cell: Cell) -> Iterator[str]:
+    """Yield how many turns a cell's missing conversations are known to have."""
+    if cell.rendered.converses and len(cell.missing):
+        turns = pc.sum(read_columns(cell.table, ["turns"])["turns"].take(cell.missing)).as_py()
+        more = ", and more may follow" if "environment" in cell.rendered.decoding else ""
+        yield f"conversations of {turns:,} known turns{more}. Stored turns are replayed"
 
 
 def reuse_notes(salvaged: Salvage) -> Iterator[str]:

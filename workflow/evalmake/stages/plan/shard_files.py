@@ -16,7 +16,7 @@ from evalmake.store.request_table import SHARD_REQUESTS, fixed_bytes, take_token
 from evalmake.system.layout import SERVED, table_of
 from evalmake.system.tables import read_batches
 
-_COPIED = ["key", "decoding", "seed", "tokens"]
+_COPIED = ["key", "decoding", "seed", "script", "tokens"]
 
 
 def write_shards(

@@ -46,6 +46,9 @@ def run(spec: PrepareSpec, work: Workspace) -> Prepared:
     if spec.plugin:
         work.watch(editable_modules())
     check_unchanged(list(local.values()), spec.local_files)
+    if task.environment and not task.environment.is_python:
+        hashes |= code_hashes({"environment": task.environment.name}, code_that_ran())
+        _check_against_lock(spec, hashes)
     if task.transform:
         hashes |= code_hashes({"transform": task.transform}, code_that_ran())
         # A built-in's code changes with evalmake. The lock still checks the prompts and scores.

@@ -118,4 +118,5 @@ def add_prepare(graph: Graph, config: Config, name: str, pins: Pins) -> Input[Pr
     )
     if plan:
         return graph.add(PREPARE, (name,), spec, process=name, imports=source.info.items)
-    return graph.add(PREPARE, (name,), spec, process=name if task.transform or spec.plugin else "")
+    has_own_code = task.transform or task.environment or spec.plugin
+    return graph.add(PREPARE, (name,), spec, process=name if has_own_code else "")

@@ -9,6 +9,8 @@ from typing import Any
 
 from evalmake.errors import EvalmakeError
 from evalmake.stages.render.conversation import Messages
+from evalmake.tasks.conversation.messages import for_server
+from evalmake.tasks.conversation.script import Tool
 
 # Templates that print today's date would make new prompts every day. This is Llama 3.1's default.
 FIXED_DATE = datetime(2024, 7, 26)
@@ -65,28 +67,35 @@ class Encoder:
         self.lead: list[int] = [] if self.chat else dressed[:start]
         self.trail: list[int] = dressed[start + len(bare) :] if encoder_decoder else []
 
-    def text(self, messages: Messages) -> str:
+    def text(self, messages: Messages, tools: Sequence[Tool] = ()) -> str:
         if not self.chat:
             return messages[0]["content"]
         if messages[-1]["role"] == "assistant":
             return self.templated(messages, continues=True)
-        return self.templated(messages, asks=True) + self.before_answer
+        return self.templated(messages, asks=True, tools=tools) + self.before_answer
 
     @property
     def template_source(self) -> str:
         """Return the text of the template that is used, and of any that the tokenizer has."""
         return f"{self._template or ''}{self.tokenizer.chat_template or ''}"
 
-    def templated(self, messages: Messages, asks: bool = False, continues: bool = False) -> str:
+    def templated(
+        self,
+        messages: Messages,
+        asks: bool = False,
+        continues: bool = False,
+        tools: Sequence[Tool] = (),
+    ) -> str:
         """Apply the chat template. `asks` opens a reply, and `continues` leaves the last open."""
+        offered = {"tools": list(tools)} if tools else {}
         try:
             text: str = self.tokenizer.apply_chat_template(
                 list(map(_in_parts, messages)) if self._wants_parts else messages,
-                chat_template=_dated(self.tokenizer.get_chat_template(self._template)),
+                chat_template=_dated(self.tokenizer.get_chat_template(self._template, **offered)),
                 tokenize=False,
                 add_generation_prompt=asks,
                 continue_final_message=continues,
-                **self._args,
+                **self._args | offered,
             )
         except Exception as error:
             has_system = messages[0]["role"] == "system"
@@ -141,9 +150,11 @@ class ServerEncoder(Encoder):
     def __init__(self, mode: str) -> None:
         self.chat, self.lead, self.trail, self._bos = mode != "completion", [], [], None
 
-    def text(self, messages: Messages) -> str:
+    def text(self, messages: Messages, tools: Sequence[Tool] = ()) -> str:
         if not self.chat:
             return messages[0]["content"]
+        if tools:  # The order of a schema's keys is kept, since the model sees it.
+            return json.dumps(for_server(messages, tools), ensure_ascii=False)
         return json.dumps(messages, ensure_ascii=False, sort_keys=True)
 
     def plain(self, texts: Sequence[str]) -> list[list[int]]:

@@ -34,7 +34,10 @@ class Prompter:
 
     def prompts(self, items: Sequence[Row], dropped_shots: int = 0) -> list[Prompt]:
         """Prompts of any length. Tokenising many at once uses every core."""
-        texts = [self.encoder.text(self.messages(item, dropped_shots)) for item in items]
+        texts = [
+            self.encoder.text(self.messages(item, dropped_shots), item.get("tools", ()))
+            for item in items
+        ]
         tokens = self.encoder.encode([t.rstrip() for t in texts] if self.strip_end else texts)
         return [
             Prompt(*pair, truncated=dropped_shots > 0) for pair in zip(texts, tokens, strict=True)

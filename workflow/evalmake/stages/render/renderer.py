@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from json import loads
 from pkgutil import resolve_name
 from typing import Any
@@ -17,6 +18,7 @@ from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.render.chat_format import USUAL_TAGS, ChatFormat
 from evalmake.stages.render.decoding import listed_ends, resolve, with_model_defaults
 from evalmake.stages.render.encoder import Encoder, ServerEncoder
+from evalmake.stages.render.openings import Openings
 from evalmake.stages.render.prompts import Prompter
 from evalmake.stages.render.settings import CellSettings
 from evalmake.stages.render.stated import StatedDrafts
@@ -71,11 +73,16 @@ class Renderer:
             settings.source.options, self.mode, settings.seed, shots, settings.examples
         )
         self.n, self.decoding = 1, Decoding()
+        self.openings: Openings | None = None
         self._stated = self._stated_drafts(tokenizer) if is_stated else None
         if settings.kind == "generate" and not is_stated:
             sampling = with_model_defaults(settings.sampling, model)
             sampling = self._requests.sampling(sampling, tokenizer)
             self.n, self.decoding = sampling.n, self._resolve(sampling, tokenizer)
+            if settings.source.info.converses:
+                decode = partial(self._resolve, tokenizer=tokenizer)
+                given = model, settings, self._prompter, self._tags, sampling
+                self.openings = Openings(*given, decode)
 
     def _resolve(self, sampling: Sampling, tokenizer: Any) -> Decoding:
         decoding = resolve(sampling, self._model, tokenizer, self._expected_format())
@@ -109,6 +116,8 @@ class Renderer:
         if self._system:
             items = [i | {"system": self._system.text(loads(i["fields"]))} for i in items]
         items = list(self._requests.prompts(items, self.n))
+        if self.openings:
+            items = [self.openings.with_scenario(item) for item in items]
         for item, parts in zip(items, self._drafts(items), strict=True):
             for place, draft in enumerate(parts):
                 part = place if draft.part is None else draft.part
@@ -117,7 +126,8 @@ class Renderer:
                 for sample, seed in self._samples(item, draft):
                     hashed = self._identity, row["tokens_digest"], draft.decoding, seed
                     key = request_key(self._settings.salt, *hashed)
-                    yield row | {"sample": sample, "seed": seed, "key": key.encode()}
+                    own = row | {"sample": sample, "seed": seed, "key": key.encode()}
+                    yield self.openings.row(item, own) if self.openings else own
         if self._stated and self._stated.first:
             self.n, self.decoding = self._stated.first
 
@@ -127,13 +137,15 @@ class Renderer:
             return [(0, None)]
         if "trial" in item:
             return [item["trial"]]
-        numbers = range(draft.n or self.n)
-        return [(n, sample_seed(self._settings.seed, item["id"], n)) for n in numbers]
+        numbers, name = range(draft.n or self.n), item.get("seeded_as") or item["id"]
+        return [(n, sample_seed(self._settings.seed, name, n)) for n in numbers]
 
     def _drafts(self, items: Sequence[Row]) -> Iterator[list[drafts.Draft]]:
         settings, prompter = self._settings, self._prompter
         if self._stated:
             return self._stated.drafts(items)
+        if self.openings:
+            return self.openings.drafts(items)
         if settings.kind == "generate":
             return drafts.generations(items, prompter, self.decoding, self._tags)
         spare = engine_info(self._model.engine).spare_positions

@@ -45,7 +45,8 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
         kind=settings.kind,
         context=model.context,
         mode=renderer.mode,
-        decoding=json.loads(renderer.decoding.to_json()),
+        decoding=json.loads(renderer.decoding.to_json())
+        | (renderer.openings.protocol if renderer.openings else {}),
         has_chat_template=bool(tokenizer and tokenizer.chat_template),
         chat_format=renderer.chat_format,
     )

@@ -16,6 +16,7 @@ class CellSettings(PromptSettings):
     seed: int = 0
     salt: str = ""
     system: str | None = None  # the model's
+    tool_format: str = "auto"
     shots_as_turns: bool = False
     separator: str = "\n\n"
     delimiter: str = " "
@@ -40,6 +41,7 @@ def cell_settings(experiment: SharedSettings, model: Model, task: Task) -> CellS
         seed=experiment.seed,
         salt=experiment.salt,
         system=model.system,
+        tool_format=model.tool_format,
         shots_as_turns=fewshot.format == "turns",
         separator=fewshot.separator,
         delimiter=task.delimiter,

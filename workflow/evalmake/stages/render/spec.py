@@ -35,9 +35,14 @@ class Rendered:
     kind: Kind
     context: int
     mode: str
-    decoding: dict[str, Any]  # what differs from the defaults of `Decoding`
+    decoding: dict[str, Any]  # what differs from the defaults of `Decoding`, and `max_turns`
     has_chat_template: bool
     chat_format: ChatFormat = field(default_factory=ChatFormat)
+
+    @property
+    def converses(self) -> bool:
+        """Return whether each request stands for a whole conversation."""
+        return "max_turns" in self.decoding
 
 
 RENDER = Stage(

@@ -107,7 +107,8 @@ def _result(outline: Outline, cell: Scored, score: Score) -> Json:
         named: Json = {
             key: decoding[key] for key in ("top_p", "top_k", "max_tokens") if key in decoding
         }
-        named["temperature"] = decoding.get("temperature", 0.0)
+        temperature = decoding.get("temperature", 0.0)
+        named["temperature"] = None if isinstance(temperature, str) else temperature  # "by item"
         others = {key: json.dumps(value) for key, value in decoding.items() if key not in named}
         template = {"prompt_template": task["prompt"]} if task["prompt"] else {}
         result["generation_config"] = {

@@ -68,7 +68,7 @@ def warnings(findings: Findings) -> list[Note]:
         Note("Other sample counts", row, task, f"its number of samples gives no {metric.name}")
         for task, metric in findings.columns
         for row in outline.rows
-        if "@" in metric.name
+        if {"@", "^"} & set(metric.name)
         and (row, task) in findings.counts
         and (row, task, metric.name) not in findings.scores
     )

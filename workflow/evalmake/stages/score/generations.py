@@ -75,7 +75,7 @@ class GenerationScorer:
         opening, closing = self._tags
         for row in (row for _, responses in batch for row in responses):
             answer = after_reasoning(row["response"], opening, closing, row["prompt"])
-            row["answer"] = None if row["refused"] else answer
+            row["answer"] = None if row["refused"] else row.get("last_answer", answer)
         verdicts = [scorer.score(batch) for scorer in self._scorers.values()]
         for (_, responses), *scored in zip(batch, *verdicts, strict=True):
             samples, values = [dict(row) for row in responses], {}

@@ -17,6 +17,7 @@ from evalmake.stages.collect.spec import Collected
 from evalmake.stages.score.best_of import BestOf
 from evalmake.stages.score.budgets import Cutter, score_budgets, usual_budgets
 from evalmake.stages.score.cell import score_cell
+from evalmake.stages.score.conversations import ConversationScorer
 from evalmake.stages.score.generations import GenerationScorer
 from evalmake.stages.score.spec import (
     BUDGET_VALUES,
@@ -130,4 +131,5 @@ def scorer_of(
             scorers[scorer.title] = resolve_name(info.make)(setup)
         if info.kind != "generate" or info.summary_file:
             return scorers[scorer.title]
-    return GenerationScorer(scorers, scoring.reasoning_tags, decoding, BestOf(scoring.rank_by, n))
+    joined = GenerationScorer(scorers, scoring.reasoning_tags, decoding, BestOf(scoring.rank_by, n))
+    return ConversationScorer(joined, n) if "max_turns" in decoding else joined

@@ -30,6 +30,7 @@ SAMPLES = {
     "key": pa.string(),
     "answered_by": pa.string(),
 }
+MESSAGES = "messages_json"  # the column that has a whole conversation
 IS_RETURNED = b"evalmake.returned"  # a key of the metadata of a column that a user's scorer added
 _TYPES = {
     ("bool",): pa.bool_(),

@@ -28,8 +28,8 @@ class Form:
         self._single = {
             k: Template(k, text) for k in _SINGLE if (text := getattr(task, k)) is not None
         }
-        self._choices = _several("choices", task.choices)
-        self._targets = _several("target", task.target)
+        self._choices = several("choices", task.choices)
+        self._targets = several("target", task.target)
         self._roles = (
             []
             if prompt or isinstance(task.messages, str)
@@ -40,7 +40,7 @@ class Form:
         elif isinstance(task.messages, str):
             self._contents = [Template("messages", task.messages)]
         else:
-            self._contents = _several("messages", [m.content for m in task.messages or []])
+            self._contents = several("messages", [m.content for m in task.messages or []])
 
     @property
     def shows_choices(self) -> bool:
@@ -130,7 +130,7 @@ class Form:
         ]
 
 
-def _several(key: str, sources: str | list[str] | None) -> list[Template]:
+def several(key: str, sources: str | list[str] | None) -> list[Template]:
     if isinstance(sources, str):
         return [Template(key, sources)]
     return [Template(f"{key}.{index}", source) for index, source in enumerate(sources or [])]

@@ -30,14 +30,16 @@ def prepare(
     choices_as_text: bool,
     output: Path,
     where: Callable[[str], str],
+    make: Callable[..., "ItemMaker"] | None = None,
 ) -> ItemSummary:
     """Write the items, and return the examples, the fields' types and any doubts about the rows.
 
     `files` holds each of the task's sources. `choices_as_text` says that a model is judged on a
     choice's text, not on its letter. `where` gives the place in the config of a key of the task.
+    `make` stands in for `ItemMaker`.
     """
     try:
-        maker = _Items(task, files, seed, choices_as_text)
+        maker = (make or ItemMaker)(task, files, seed, choices_as_text)
         count = write_rows(output, ITEMS, maker.items())
     except TemplateMistake as error:
         raise ConfigError(f"{where(error.key)}: {error.message}") from None
@@ -48,7 +50,7 @@ def prepare(
     return ItemSummary(shots, types, list(maker.doubts(count)))
 
 
-class _Items:
+class ItemMaker:
     def __init__(self, task: ItemSettings, files: Mapping[str, Path], seed: int, as_text: bool):
         self._task, self._files, self._form = task, files, Form(task, seed)
         self._transform = load_function(task.transform) if task.transform else None

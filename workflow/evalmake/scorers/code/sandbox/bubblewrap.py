@@ -11,6 +11,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.code.sandbox.seccomp import one_process_filter
@@ -48,8 +49,17 @@ class Sandbox:
     def run(self, program: str, longest: int = 200) -> str | None:
         """None if the program ran to its end, or else what stopped it, in so many characters."""
         token = secrets.token_hex(16)
-        asked = {"program": program, "limits": self._limits, "token": token, "longest": longest}
-        job = json.dumps(asked)
+        said = self._run({"program": program, "token": token, "longest": longest})
+        return None if said == token else said
+
+    def output_of(self, program: str, longest: int) -> str:
+        """Return what a program prints, its last expression's value and any error, cut short."""
+        token = secrets.token_hex(16)
+        said = self._run({"program": program, "token": token, "longest": longest, "shows": True})
+        return said.removesuffix(token).rstrip()
+
+    def _run(self, asked: dict[str, Any]) -> str:
+        job, token = json.dumps(asked | {"limits": self._limits}), asked["token"]
         with tempfile.TemporaryFile() as rules, tempfile.TemporaryFile() as given:
             for file, content in ((rules, self._filter), (given, job.encode())):
                 file.write(content)
@@ -68,9 +78,9 @@ class Sandbox:
                     process.wait(self._wait_s)
                 process.kill()
                 code = process.wait()
-                said = process.stdout.read(3000 + longest).decode(errors="replace")
-        if said == token:
-            return None
+                said = process.stdout.read(3000 + 8 * asked["longest"]).decode(errors="replace")
+        if said == token or ("shows" in asked and said.endswith(token)):
+            return said
         if code in (-signal.SIGKILL, 128 + signal.SIGKILL, 128 + signal.SIGXCPU):
             return "timeout"
         return said.strip() or f"exited early with status {code}"

@@ -3,11 +3,13 @@
 It is passed as text to a bare Python, so it imports nothing of evalmake.
 """
 
+import ast
 import json
 import os
 import resource
 import sys
 import types
+from contextlib import suppress
 
 
 def main() -> None:
@@ -22,12 +24,36 @@ def main() -> None:
     # Dataclasses and pickle look a class's module up by its name.
     module = sys.modules["program"] = types.ModuleType("program")
     try:
-        exec(compile(job["program"], "program.py", "exec"), vars(module))
+        if "shows" in job:
+            _run_as_a_notebook_does(job["program"], vars(module))
+        else:
+            exec(compile(job["program"], "program.py", "exec"), vars(module))
     except BaseException as error:
         ending = f"{type(error).__name__}: {error}"[: job["longest"]].removesuffix(": ")
         ending += _last_lines(error, job["program"])
+    if "shows" in job:
+        ending = _printed(job["longest"]) + ending
     write(report, ending.encode(errors="replace"))
     leave(0)
+
+
+def _run_as_a_notebook_does(program: str, names: dict[str, object]) -> None:
+    """Run a program, and print the value of an expression that it ends with."""
+    body = ast.parse(program, "program.py").body
+    last = [body.pop()] if body and isinstance(body[-1], ast.Expr) else []
+    names["__name__"] = "__main__"
+    with suppress(SystemExit):
+        exec(compile(ast.Module(body, []), "program.py", "exec"), names)
+        if last:
+            exec(compile(ast.Interactive(last), "program.py", "single"), names)
+
+
+def _printed(longest: int) -> str:
+    with suppress(OSError, ValueError):  # It may have printed too much, or closed the stream.
+        sys.stdout.flush()
+    with open("/tmp/output", errors="replace") as file:  # noqa: PTH123
+        text = file.read(longest + 1)
+    return text if len(text) <= longest else f"{text[:longest]}\n[cut]\n"
 
 
 def _last_lines(error: BaseException, program: str) -> str:

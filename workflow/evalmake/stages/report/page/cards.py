@@ -15,7 +15,7 @@ import pyarrow as pa
 from evalmake.scorers.answers import after_reasoning
 from evalmake.stages.report.page.survey import Survey
 from evalmake.stages.report.page.text import visible
-from evalmake.stages.score.samples import SAMPLES
+from evalmake.stages.score.samples import MESSAGES, SAMPLES
 from evalmake.stats.spread import Codes
 from evalmake.system.tables import Row, read_batches
 
@@ -67,7 +67,9 @@ def detail_columns(surveys: Sequence[Survey]) -> list[str]:
 
 
 def _is_for_reading(name: str, kind: pa.DataType) -> bool:
-    """Return False for a part of some verdict, and for a list of numbers or flags."""
+    """Return False for a part of some verdict, for JSON, and for a list of numbers or flags."""
+    if name == MESSAGES:
+        return False
     if name.rpartition(":")[2] in _VERDICT or name.rpartition(":")[2].startswith("extracted_"):
         return False
     return not hasattr(kind, "value_type") or kind.value_type in (pa.string(), pa.large_string())

@@ -1,0 +1,35 @@
+"""What conversations declare as a source of tasks."""
+
+from evalmake.config.section import mistake
+from evalmake.config.tasks import Task
+from evalmake.tasks.registry import SourceInfo
+
+
+def check_task(task: Task) -> None:
+    has_opening = task.prompt is not None or task.messages is not None
+    if task.prompt is not None and task.messages is not None:
+        raise ValueError("give either a `prompt` or `messages`")
+    if not has_opening and task.turns is None:
+        raise ValueError('give a `prompt`, such as "{{ question }}", or `messages`, or `turns`')
+    if not has_opening and task.fewshot and task.fewshot.n:
+        raise mistake("fewshot", "needs a `prompt`. The `turns` then follow that")
+    if task.turns is not None and task.tools is not None and not task.environment:
+        raise mistake("tools", "with `turns`, calls need an `environment` that answers them")
+    if task.tools is not None and task.environment and task.environment.is_python:
+        raise mistake("tools", "`environment: python` brings its own tool, and answers no other")
+    if task.kind != "generate":
+        raise mistake("scorer", f"the {task.kind} scorer generates nothing, so it has no turns")
+    if task.budgets:
+        raise mistake("budgets", "a conversation cannot be scored at lower token limits")
+
+
+def runs_model_code(task: Task) -> bool:
+    return bool(task.environment and task.environment.is_python)
+
+
+SOURCE = SourceInfo(
+    items="evalmake.tasks.conversation.items:prepare",
+    check_task=check_task,
+    runs_model_code=runs_model_code,
+    converses=True,
+)
