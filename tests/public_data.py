@@ -18,6 +18,14 @@ def public_file(name):
     return FOLDER / name
 
 
+def public_folder(name, folder):
+    """Unpack a benchmark's files into a folder, as a task's `references` takes them."""
+    folder.mkdir()
+    for file in public_file(name).glob("*.xz"):
+        (folder / file.stem).write_bytes(lzma.decompress(file.read_bytes()))
+    return folder
+
+
 def public_rows(name):
     with lzma.open(public_file(name), "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]

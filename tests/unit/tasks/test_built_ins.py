@@ -36,6 +36,9 @@ REAL = {
 }
 
 
+CONVERSATIONS = {"bfcl"}  # tests/conversations has these.
+
+
 def right_answer(item):
     (target,) = item["targets"]
     return item["choices"][ord(target) - ord("A")] if item["choices"] else target
@@ -48,7 +51,7 @@ def items(name, rows, examples=None, **settings):
 
 def test_each_is_tested_and_credits_its_source():
     files = {path.stem: yaml.safe_load(path.read_text()) for path in BUILT_IN.glob("*.yaml")}
-    assert files.keys() == {*SHAPED, *REAL, "pfgen"}
+    assert files.keys() == {*SHAPED, *REAL, *CONVERSATIONS, "pfgen"}
     for task in files.values():
         assert all(task[key] for key in ("description", "version", "citation", "license", "notes"))
 

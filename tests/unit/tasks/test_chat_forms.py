@@ -5,6 +5,7 @@ import tarfile
 from contextlib import closing
 
 import pytest
+import yaml
 
 from evalmake.config.library import BUILT_IN
 from evalmake.stages.score.run import scorer_of
@@ -87,8 +88,14 @@ def replies(*answers):
     return [WORKING + form.replace("@", answer) for answer in answers for form in FORMS]
 
 
+def converses(file):
+    """tests/conversations has those tasks."""
+    settings = yaml.safe_load(file.read_text())
+    return not settings.keys().isdisjoint({"turns", "tools", "environment"})
+
+
 def test_every_task_that_generates_is_here():
-    files = [path.stem for path in BUILT_IN.glob("*.yaml")]
+    files = [path.stem for path in BUILT_IN.glob("*.yaml") if not converses(path)]
     tasks = {name: load_task(name, {}).experiment.tasks[name] for name in files}
     generating = {name for name, task in tasks.items() if task.kind == "generate"}
     assert generating == {name for name, *_ in CASES} | OTHERS

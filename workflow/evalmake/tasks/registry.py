@@ -22,6 +22,7 @@ BUILT_IN = {
     "templated": "evalmake.tasks.templated.declaration:SOURCE",
     "pfgen": "evalmake.tasks.pfgen.declaration:SOURCE",
     "lm_eval": "evalmake.tasks.lm_eval.declaration:SOURCE",
+    "bfcl": "evalmake.tasks.bfcl.declaration:SOURCE",
     "conversation": "evalmake.tasks.conversation.declaration:SOURCE",
 }
 DEFAULT_SOURCE = "templated"

@@ -1,8 +1,15 @@
 """What conversations declare as a source of tasks."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 from evalmake.config.section import mistake
-from evalmake.config.tasks import Task
-from evalmake.tasks.registry import SourceInfo
+from evalmake.config.tasks import ItemSettings, Task
+from evalmake.tasks.registry import SourceInfo, SourcePlan
+
+if TYPE_CHECKING:
+    from evalmake.config.experiment import Experiment
+    from evalmake.data.pins import Pins
 
 
 def check_task(task: Task) -> None:
@@ -33,3 +40,24 @@ SOURCE = SourceInfo(
     runs_model_code=runs_model_code,
     converses=True,
 )
+
+
+def published_source(items: str, download: str) -> SourceInfo:
+    """Return the declaration of a benchmark that has a `published.Published`."""
+
+    def check(task: Task) -> None:
+        for key in ("data", "fewshot"):
+            if getattr(task, key):
+                raise mistake(
+                    key, f"{task.made_by.name} takes none. For local files, set `references`"
+                )
+        check_task(task)
+
+    def plan(experiment: "Experiment", name: str, _: "Pins") -> SourcePlan:
+        keys = set(ItemSettings.model_fields)
+        task = experiment.tasks[name].model_dump(mode="json", include=keys, exclude_none=True)
+        return SourcePlan({"name": name, "task": task}, {"source": task["source"]})
+
+    return replace(
+        SOURCE, items=items, download=download, check_task=check, plan=plan, needs_data=False
+    )
