@@ -36,7 +36,7 @@ REAL = {
 }
 
 
-CONVERSATIONS = {"bfcl"}  # tests/conversations has these.
+CONVERSATIONS = {"bfcl", "mt_bench"}  # tests/conversations has these.
 
 
 def right_answer(item):

@@ -11,6 +11,7 @@ from evalmake.config.section import Name, Section, Text, mistake
 class Judging(Section):
     model: Name  # one of `judges`, or of `models`
     rubric: Text
+    system: Text | None = None  # a template over the row
     verdicts: Annotated[dict[Text, float], Field(min_length=2)] | None = None
     scale: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
     mode: Literal["completion", "qa", "chat"] = "chat"

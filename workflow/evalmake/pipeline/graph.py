@@ -150,7 +150,7 @@ class _Builder:
                     experiment.judge(judging.model),
                     reasoning_tags(self._model(name), task),
                 )
-                rubric = RubricSpec(items, answers, judging.rubric, tags)
+                rubric = RubricSpec(items, answers, judging.rubric, tags, judging.system)
                 questions = add_rubric(self._graph, scorer.title, rubric)
                 settings = judge_settings(experiment, judging)
                 spec = RenderSpec(self._judge(judging.model), questions, settings)

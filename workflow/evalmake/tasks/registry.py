@@ -23,6 +23,7 @@ BUILT_IN = {
     "pfgen": "evalmake.tasks.pfgen.declaration:SOURCE",
     "lm_eval": "evalmake.tasks.lm_eval.declaration:SOURCE",
     "bfcl": "evalmake.tasks.bfcl.declaration:SOURCE",
+    "mt_bench": "evalmake.tasks.mt_bench.declaration:SOURCE",
     "conversation": "evalmake.tasks.conversation.declaration:SOURCE",
 }
 DEFAULT_SOURCE = "templated"

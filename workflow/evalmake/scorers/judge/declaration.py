@@ -9,7 +9,10 @@ SCORER = ScorerInfo(
     metrics=rates("judge"),
     options=dict.fromkeys(Judging.model_fields, Option(object, "whatever `Judging` accepts")),
     check_options=Judging.model_validate,
-    templates={"rubric": ("response", "asked", "target", "all_responses", "all_messages")},
+    templates={
+        "rubric": ("response", "asked", "target", "all_responses", "all_messages"),
+        "system": (),
+    },
     needs_target=False,
     judging=Judging.model_validate,
 )

@@ -17,9 +17,12 @@ def judged_id(response: Row) -> str:
     return f"{response['id']}#{response['sample']}"
 
 
-def judged_items(rubric: str, items: Path, responses: Path, tags: Sequence[str]) -> Iterator[Row]:
+def judged_items(
+    rubric: str, items: Path, responses: Path, tags: Sequence[str], system: str | None = None
+) -> Iterator[Row]:
     """One for each sample, in order. The judge sees only what follows the reasoning."""
     template, (opening, closing) = Template("rubric", rubric), tags
+    own_system = None if system is None else Template("system", system)
     rows = read_table_rows(responses, ["id", "sample", "prompt", "response", "conversation"])
     by_item = groupby(rows, key=lambda row: row["id"])
     for item, (item_id, own) in zip(read_table_rows(items), by_item, strict=True):
@@ -34,12 +37,14 @@ def judged_items(rubric: str, items: Path, responses: Path, tags: Sequence[str])
                 shown |= _conversation_parts(json.loads(row["conversation"]))
             try:
                 text = template.text(fields, **shown)
+                told = own_system and own_system.text(fields)
             except TemplateMistake as error:
                 raise EvalmakeError(f"item {item['id']}: the judge's {error}") from None
             yield {
                 "id": judged_id(row),
                 "fields": "{}",
                 "messages": json.dumps([{"role": "user", "content": text}], ensure_ascii=False),
+                "system": told,
                 "shots": [],
                 "choices": [],
                 "targets": [],

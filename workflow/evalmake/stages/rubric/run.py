@@ -13,7 +13,7 @@ def run(spec: RubricSpec, work: Workspace) -> Items:
     arrow_without_pandas()
     work.read(spec.items)
     tags = work.read(spec.responses).reasoning_tags(spec.reasoning_tags)
-    rows = judged_items(spec.rubric, spec.items.table, spec.responses.table, tags)
+    rows = judged_items(spec.rubric, spec.items.table, spec.responses.table, tags, spec.system)
     write_rows(work.table, ITEMS, rows)
     work.hand_on([work.table])
     return Items(shots=[])

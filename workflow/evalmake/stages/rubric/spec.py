@@ -21,6 +21,7 @@ class RubricSpec:
     responses: Input[Collected]
     rubric: str
     reasoning_tags: tuple[str, str]  # of the model that is judged
+    system: str | None = None
 
 
 RUBRIC = Stage("rubric", RubricSpec, Items, "evalmake.stages.rubric.run:run")
