@@ -36,7 +36,12 @@ REAL = {
 }
 
 
-CONVERSATIONS = {"bfcl", "mt_bench"}  # tests/conversations has these.
+CONVERSATIONS = {
+    "bfcl",
+    "mt_bench",
+    "gsm8k_python",
+    "math500_python",
+}  # tests/conversations has these.
 
 
 def right_answer(item):
