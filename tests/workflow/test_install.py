@@ -81,7 +81,7 @@ def test_the_conda_environments_ask_for_what_the_package_does():
     )
     extras = project["optional-dependencies"]
     jobs_need = {d for d in project["dependencies"] if not d.startswith(("snakemake", "submitit"))}
-    assert cpu == {*jobs_need, *extras["loadtest"]}
+    assert cpu == {*jobs_need, *extras["loadtest"], *extras["lm-eval"]}
     engine = extras["vllm"][0]  # The others only steer pip past the Slurm plugin.
     assert {engine, *extras["loadtest"]} <= gpu <= {*cpu, engine}
 

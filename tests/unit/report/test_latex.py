@@ -45,10 +45,10 @@ def awkward_tables():
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
     """The tables of the two examples, of 20 long names on 12 tasks, and of awkward text."""
-    runs = [
-        make(tmp_path_factory.mktemp("run"))[0]
+    runs = {
+        make.__name__: make(tmp_path_factory.mktemp("run"))[0]
         for make in (paper_examples.grid, paper_examples.ablation)
-    ]
+    }
     large, random = Answered(tmp_path_factory.mktemp("large")), np.random.RandomState(0)
     for number in range(12):
         task = f"mmlu_high_school_european_history_{number}" if number % 3 else f"t{number}"
@@ -56,9 +56,9 @@ def tables(tmp_path_factory):
         for model in LONG:
             large.answer(model, task, random.rand(10) < 0.5)
     texts = {}
-    for run in (*runs, large):
+    for name, run in (runs | {"large": large}).items():
         run.report(max_samples=0)
-        texts |= {f"{run.folder.name}/{p.stem}": p.read_text() for p in run.folder.rglob("*.tex")}
+        texts |= {f"{name}/{p.stem}": p.read_text() for p in run.folder.rglob("*.tex")}
     return texts | {n: as_latex(t, f"tab:{n}", 345) for n, t in enumerate(awkward_tables())}
 
 
@@ -86,9 +86,9 @@ def test_labels_differ_between_experiments_and_no_score_is_lost(tables):
     assert len(set(labels)) == len(labels) and {"tab:results-grid", "tab:results-ablation"} < {
         *labels
     }
-    compared = tables["run0/comparisons"]
+    compared = tables["grid/comparisons"]
     assert compared.count("accuracy") == 1 and r"Task & Model & Difference" in compared
-    assert len(re.findall(r"\{\\sub \[", tables["large0/results"])) == 20 * 12
+    assert len(re.findall(r"\{\\sub \[", tables["large/results"])) == 20 * 12
 
 
 def test_a_small_table_takes_one_column_and_a_wider_page_is_used():

@@ -13,7 +13,7 @@ from evalmake.system.tables import Row
 _FIGURES = ["metric", "value", "ci_low", "ci_high", "n"]
 _COUNTS = ["truncated", "unparsed", "grader_failed", "empty", "prompts_truncated", "samples"]
 _PER_SCORER = ("unparsed", "grader_failed")
-SUMMARY_COLUMNS = ["model", "task", *_FIGURES, *_COUNTS, "seeds", "method", "deleted"]
+SUMMARY_COLUMNS = ["model", "task", *_FIGURES, *_COUNTS, "seeds", "method"]
 GROUP_COLUMNS = ["model", "task", "group", *_FIGURES]
 _TESTED = ["metric", "diff", "ci_low", "ci_high", "p", "p_adjusted"]
 _TESTED += ["detectable", "n", "test", "family", "family_size"]
@@ -35,9 +35,12 @@ def metric_count(counts: Counter[str], metric: Metric, name: str) -> int:
 
 
 def summary_columns(findings: Findings) -> list[str]:
-    """Return the columns of `summary.csv`. Only a server can refuse, so only it adds that count."""
-    has_server = any(cell.unverified for cell in findings.scored)
-    return [*SUMMARY_COLUMNS, "refused"] if has_server else SUMMARY_COLUMNS
+    """Return the columns of `summary.csv`. Two counts appear only where they can be above 0."""
+    applies = {
+        "deleted": any(is_deleted(findings, cell.model) for cell in findings.scored),
+        "refused": any(cell.unverified for cell in findings.scored),
+    }
+    return [*SUMMARY_COLUMNS, *(name for name in applies if applies[name])]
 
 
 def summary_rows(findings: Findings) -> Iterator[Row]:
