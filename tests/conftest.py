@@ -16,6 +16,16 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give one worker all the tests that share a module's fixture, so that it is made only once."""
+    for item in items:
+        fixtures = item._fixtureinfo.name2fixturedefs.values()
+        is_sharing = any(each[-1].scope == "module" for each in fixtures)
+        if is_sharing and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def tiny():
     """A folder of checkpoints: a, b, c; lora1 and lora2 on a; merged1 and merged2. Do not edit."""
