@@ -30,7 +30,7 @@ test-vllm:
 	"$$python" -m pytest -m "vllm and not gpu and not reference" tests/engines tests/real_vllm tests/zoo && \
 	"$$python" -m pytest tests/slurm -k two_gpus
 
-# Against published figures and lm-eval, on public data. It takes about half an hour.
+# Against published figures and lm-eval, on public data, and other tests too long for CI.
 test-reference: .venv/installed-dev
 	$(BIN)/pytest -m "reference and not vllm"
 

@@ -10,6 +10,7 @@ from tool_model import TOOLS, add_safe, turns
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.reference
 def test_it_solves_its_task_and_no_turn_is_generated_twice(project, tmp_path):
     add_safe(project, engine="transformers")
     safe = project.config["tasks"]["safe"]

@@ -35,6 +35,7 @@ def write_marks(project, mark):
     (project / "own/marks.py").write_text(f"def marks(doc, said):\n    return {{'mark': {mark}}}\n")
 
 
+@pytest.mark.reference
 def test_it_is_pinned_built_once_and_exported(project, tiny, tmp_path):
     project.write_rows("own/rows.jsonl", sums(3))
     (project / "own/own.yaml").write_text(OWN)
