@@ -17,8 +17,10 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Give one worker all the tests that share a module's fixture, so that it is made only once."""
+    if not config.pluginmanager.hasplugin("xdist"):  # as in the environment of real vLLM
+        return
     for item in items:
         fixtures = item._fixtureinfo.name2fixturedefs.values()
         is_sharing = any(each[-1].scope == "module" for each in fixtures)
