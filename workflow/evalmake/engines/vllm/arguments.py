@@ -36,6 +36,11 @@ def set_environment(model: ResolvedModel) -> None:
     os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
 
 
+def leave_batch_invariant_mode() -> None:
+    """vLLM refuses that mode on a CPU, where `engine_arguments` runs one request at a time."""
+    os.environ["VLLM_BATCH_INVARIANT"] = "0"
+
+
 def choose_processes(workload: Workload, on_cpu: bool) -> None:
     """Choose between one process, which starts sooner, and two, which keep a GPU busier."""
     two = not on_cpu and workload.seconds > _GRAPHS_ABOVE_S

@@ -15,7 +15,12 @@ from evalmake.engines.merging import weights_to_load
 from evalmake.engines.reaper import Reaper
 from evalmake.engines.stream import by_context, take_ready
 from evalmake.engines.vllm import compat
-from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, set_environment
+from evalmake.engines.vllm.arguments import (
+    choose_processes,
+    engine_arguments,
+    leave_batch_invariant_mode,
+    set_environment,
+)
 from evalmake.engines.vllm.backlog import Backlog
 from evalmake.engines.vllm.calls import Call
 from evalmake.engines.vllm.swapping import Swapper
@@ -60,6 +65,8 @@ class VllmEngine:
         given = engine_arguments(model, workload, gpu_bytes, free_share)
         arguments = {name: value for name, value in given.items() if name in known}
         choose_processes(workload, on_cpu)
+        if on_cpu:
+            leave_batch_invariant_mode()
         with ExitStack() as stack:
             stack.callback(Reaper().reap)
             with weights_to_load(model) as folder:
