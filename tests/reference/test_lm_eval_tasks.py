@@ -151,4 +151,5 @@ def test_gpt2_on_all_of_lambada(project):
     project.run()
     accuracy, perplexity = (project.value("gpt2", "lambada", m) for m in ("acc", "perplexity"))
     print(accuracy, perplexity)
-    assert (round(accuracy, 4), round(perplexity, 2)) == (0.3256, 40.06)
+    assert round(accuracy, 4) == 0.3256
+    assert perplexity == pytest.approx(40.06, abs=0.01)  # It lies on the edge of a rounding.
