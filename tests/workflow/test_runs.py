@@ -69,6 +69,12 @@ def test_files_and_rules_can_be_targets_and_can_be_forced(answered):
     )
 
 
+def test_a_rule_and_a_file_can_be_targets_together(answered):
+    """The rule has Snakemake list the jobs' folder before the file's jobs have their orders."""
+    answered.run("--", "preview", "results/summary.csv")
+    assert answered.value("a", "sums") == 0.5
+
+
 def test_a_dry_run_changes_no_result_and_says_how_to_see_what_would_be_generated(done):
     done.config["salt"] = "again"
     dry = done.run("--dry-run")

@@ -53,6 +53,11 @@ class Snakemake:
         forced = {*map(str, settings.forcerun), *(self.targets() if settings.forcetargets else ())}
         return bool(settings.forceall or (forced and forced & {rule, *map(str, outputs)}))
 
+    def note_new_file(self, path: Path) -> None:
+        """Snakemake lists a folder once, and takes a file that came later for a missing one."""
+        if (cache := self._workflow.iocache).active:
+            cache.exists_local[str(path)] = True
+
     def is_dry_run(self) -> bool:
         return bool(self._workflow.output_settings.dryrun)
 

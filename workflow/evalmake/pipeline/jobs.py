@@ -31,6 +31,7 @@ class Scheduler:
     capacity: Callable[[], Capacity]
     is_forced: Callable[[str, Collection[Path]], bool]  # a rule, or one of these files
     wait_for_checkpoint: Callable[[str], object]  # It raises until that rule has run.
+    note_new_file: Callable[[Path], None]
     cannot_write: Callable[[OSError], None]
 
 
@@ -59,6 +60,7 @@ class Jobs:
                 write_json(path, to_json(Order.of(self.run, steps, capacity, heading)))
             except OSError as error:
                 self._scheduler.cannot_write(error)
+            self._scheduler.note_new_file(path)
             if not steps[0].names:
                 self._date(path, steps[0])
         return path

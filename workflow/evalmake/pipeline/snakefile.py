@@ -46,6 +46,7 @@ class Invocation:
             self._capacity,
             snakemake.is_forced,
             self._wait_for_checkpoint,
+            snakemake.note_new_file,
             self._cannot_write,
         )
         self.jobs = Jobs(self.run, scheduler)
