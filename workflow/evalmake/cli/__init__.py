@@ -25,6 +25,7 @@ COMMANDS = {
     "forget": "discard a model's or a task's stored results, to generate them again",
     "update": "use the latest commits of the config's Hub models and datasets",
     "cache": "list, verify or prune the store",
+    "engine": "list or stop the engines that are kept between runs",
 }
 
 

@@ -41,6 +41,7 @@ class Attempt:
     start_s: float = 0.0  # starting the engine, and loading weights and adapters
     generate_s: float = 0.0
     loads: int = 0  # how many checkpoints were loaded in that time
+    woke_engine: bool = False  # one that was kept, so that `start_s` is not a start's
     planned_cost: float = 0.0  # in the cost model's seconds, before any correction
     cost: float = 0.0  # of the requests that it stored
     errors: dict[str, str] = field(default_factory=dict)  # by model identity or request key

@@ -49,6 +49,7 @@ class SharedSettings(Section):
 
 class Experiment(SharedSettings):
     shards: Shards = Shards()
+    keep_engine_min: Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)] = 0
     baseline: Text | None = None
     allow_code_execution: Flag = False
     models: Annotated[dict[Name, Model], Field(min_length=1)]

@@ -38,6 +38,7 @@ class Workload:
     generates: bool = True  # False if it only scores
     savings: Savings = field(default_factory=Savings)
     shares_work: bool = False  # whether other jobs can take the requests that it has not read
+    is_kept: bool = False  # whether it is to sleep afterwards, and serve later runs
 
 
 class Engine(Protocol):
@@ -66,6 +67,16 @@ class Resumable(Protocol):
 
     def unfinished(self) -> list[Unfinished]:
         """Return the answers in flight. It is called between steps, and after `run` has raised."""
+
+
+class Keepable(Engine, Protocol):
+    """An engine that can outlive a run. It was started for a `Workload` with `is_kept`."""
+
+    def sleep(self) -> None:
+        """Free the device's memory, and forget all adapters. If it raises, the engine is closed."""
+
+    def wake(self, model: ResolvedModel, workload: Workload) -> None:
+        """Go on with a model of the same engine group, or raise `SwapFailed` if it does not fit."""
 
 
 def start_engine(model: ResolvedModel, workload: Workload) -> Engine:

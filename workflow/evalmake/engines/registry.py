@@ -87,6 +87,7 @@ class EngineInfo:
     splits_attention_heads: bool = False  # over GPUs, whose number must then divide them
     fixes_rope_at_start: bool = False  # so a LongRoPE model's answers depend on its context length
     sized_at_start: bool = False  # so a request beyond its `Workload` needs a new engine
+    can_sleep: bool = False  # it is `Keepable`, so `keep_engine_min` applies to it
 
     # Words to look for in its exceptions, in small letters, and the advice to give. The first wins.
     failure_advice: tuple[tuple[tuple[str, ...], str], ...] = ()

@@ -121,6 +121,7 @@ class _Builder:
             store=self._experiment.store,
             shards=self._experiment.shards,
             cache_only=self._experiment.cache_only,
+            keep_engine_min=self._experiment.keep_engine_min,
         )
 
     def _add_round(self, stage: Stage[PlanSpec, Plan], requests: Requests) -> Responses:

@@ -18,13 +18,22 @@ def announce(message: str) -> None:
 
 def divert_to(log: Path) -> TextIO:
     """Point this process's output, and its children's, at the log. Return the old stderr."""
+    terminal = keep_terminal()
+    write_output_to(log)
+    return terminal
+
+
+def keep_terminal() -> TextIO:
+    """Return a stream that goes on writing to where stderr does now."""
+    _terminals.append(os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace"))
+    return _terminals[-1]
+
+
+def write_output_to(log: Path) -> None:
     log.parent.mkdir(parents=True, exist_ok=True)
-    terminal = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    _terminals.append(terminal)
-    return terminal
 
 
 def restore(terminal: TextIO) -> None:

@@ -10,8 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import psutil
+
 from evalmake.bundle import PACKAGE
 from evalmake.cluster.attempts import Attempt
+from evalmake.cluster.usage.processes import ProcessTree
 
 _LAST_READING_S = 1.0
 
@@ -69,7 +72,9 @@ def _energy_j(before: dict[str, Any], now: dict[str, Any]) -> float | None:
 @contextmanager
 def metering(attempt: Attempt) -> Iterator[None]:
     """Sample this process and its GPUs. If that fails, the figures stay unknown."""
-    meter = Meter(attempt, time.process_time())
+    # A kept engine's processes have worked for earlier attempts.
+    children_s = ProcessTree(psutil.Process()).read()["cpu_s"] or 0.0
+    meter = Meter(attempt, time.process_time() + children_s)
     try:
         sampler = subprocess.Popen(
             [

@@ -42,6 +42,7 @@ ENGINE = EngineInfo(
     spare_positions=-1,  # It need not even read a likelihood's last token.
     runs_encoder_decoders=True,
     runs_peft=True,
+    can_sleep=True,
     license="Apache-2.0",
     citation=_CITATION,
 )

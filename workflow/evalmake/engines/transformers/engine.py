@@ -43,9 +43,7 @@ class TransformersEngine:
         self._share = model.options.get("enable_prefix_caching", True)
         self._alone, self._short_rope = model.deterministic, model.short_rope_context
         self._in_flight: list[Answer] = []
-        self._rows = model.options.get("batch_size", 256 if on_gpu else 32)
-        self._tokens = model.options.get("max_batch_tokens", 131_072 if on_gpu else 32_768)
-        self._appetite = Appetite(1 if self._alone else self._rows) if shares_work else None
+        self._size_batches(model, shares_work)
         self.made_by = {
             "engine": f"transformers {transformers.__version__}",
             "torch": torch.__version__,
@@ -60,6 +58,14 @@ class TransformersEngine:
 
     def add_adapter(self, folder: str) -> None:
         self._adapters.add(folder, keep=MAX_ADAPTERS)
+
+    def sleep(self) -> None:
+        self._in_flight = []
+        self.close()
+
+    def wake(self, model: ResolvedModel, workload: Workload) -> None:
+        self._size_batches(model, workload.shares_work)
+        self.swap_weights(model)
 
     def close(self) -> None:
         if getattr(self, "_network", None) is not None:
@@ -84,6 +90,12 @@ class TransformersEngine:
 
     def unfinished(self) -> list[Unfinished]:
         return [answer.unfinished() for answer in self._in_flight]
+
+    def _size_batches(self, model: ResolvedModel, shares_work: bool) -> None:
+        on_gpu = loading.device_of(model).startswith("cuda")
+        self._rows = model.options.get("batch_size", 256 if on_gpu else 32)
+        self._tokens = model.options.get("max_batch_tokens", 131_072 if on_gpu else 32_768)
+        self._appetite = Appetite(1 if self._alone else self._rows) if shares_work else None
 
     def _take_batch(self, waiting: deque[Group]) -> list[Group]:
         batch = [waiting.popleft()]

@@ -23,6 +23,14 @@ _IDLE_GPU_SHARE = 0.98  # of its memory that is free
 # For each step of `Savings`: the most sequences and tokens in a batch.
 _SMALLER_BATCHES = {1: (256, 2048), 2: (32, 512)}
 _HEADROOM_STEP = 0.07
+_UNCOMPILED = frozenset({"enforce_eager", "compilation_config"})  # either replaces vLLM's default
+# The arguments that limit what an engine can be asked, each with what it is a limit on.
+_LIMITS = {
+    "max_model_len": "requests this long",
+    "max_logprobs": "so many log-probabilities",
+    "max_lora_rank": "adapters of this rank",
+    "max_cpu_loras": "so many adapters",
+}
 
 
 def set_environment(model: ResolvedModel) -> None:
@@ -43,7 +51,7 @@ def leave_batch_invariant_mode() -> None:
 
 def choose_processes(workload: Workload, on_cpu: bool) -> None:
     """Choose between one process, which starts sooner, and two, which keep a GPU busier."""
-    two = not on_cpu and workload.seconds > _GRAPHS_ABOVE_S
+    two = not on_cpu and (workload.seconds > _GRAPHS_ABOVE_S or workload.is_kept)
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", str(int(two)))
 
 
@@ -74,7 +82,9 @@ def engine_arguments(
     if not on_cpu:
         batch = model.options.get("max_num_seqs") or _batch_size(model, workload, gpu_bytes)
         arguments["max_num_seqs"] = batch
-    if not {"enforce_eager", "compilation_config"} & model.options.keys():
+        if workload.is_kept:  # A CPU's worker has no such mode, and sleeps with its memory.
+            arguments["enable_sleep_mode"] = True
+    if not _UNCOMPILED & model.options.keys():
         arguments |= {"enforce_eager": True} if on_cpu else _compilation(model, workload, batch)
     if on_cpu:
         arguments["kv_cache_memory_bytes"] = 2 << 30  # It would take nearly all the RAM.
@@ -88,6 +98,23 @@ def engine_arguments(
         arguments |= {"max_num_seqs": 1, "enable_prefix_caching": False}
         arguments["max_num_batched_tokens"] = arguments["max_model_len"]
     return arguments
+
+
+def what_is_lacking(
+    model: ResolvedModel, started: Workload, wanted: Workload, gpu_bytes: int
+) -> str | None:
+    """Return what an engine that was started for one workload lacks for another, if anything."""
+    has, needs = (engine_arguments(model, each, gpu_bytes) for each in (started, wanted))
+    for name, lack in _LIMITS.items():
+        if needs.get(name, 0) > has.get(name, 0):
+            return lack
+    if gpu_bytes and wanted.scores_spans and not started.scores_spans:
+        return "likelihoods of several tokens"
+    if wanted.savings.batch > started.savings.batch:
+        return "such small batches"
+    if _UNCOMPILED & has.keys() and not _UNCOMPILED & needs.keys():
+        return "work that is long enough to compile for"
+    return None
 
 
 def _formats(model: ResolvedModel) -> dict[str, str]:
@@ -138,7 +165,8 @@ def _compilation(model: ResolvedModel, workload: Workload, batch: int) -> dict[s
     if workload.seconds > _COMPILE_ABOVE_S and not model.deterministic:
         return {}
     # The graphs are of decoding steps, and a likelihood has none.
-    if (workload.seconds > _GRAPHS_ABOVE_S and workload.generates) or model.deterministic:
+    pays = workload.is_kept or (workload.seconds > _GRAPHS_ABOVE_S and workload.generates)
+    if pays or model.deterministic:
         sizes = [*(size for size in _GRAPH_SIZES if size < batch), batch]
         graphs = {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY", "cudagraph_capture_sizes": sizes}
         return {"compilation_config": graphs}

@@ -91,6 +91,7 @@ ENGINE = EngineInfo(
     splits_attention_heads=True,
     fixes_rope_at_start=True,
     sized_at_start=True,
+    can_sleep=True,
     failure_advice=_FAILURE_ADVICE,
     small_cache_signs=_SMALL_CACHE_SIGNS,
     crash_signs=_CRASH_SIGNS,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evalmake.engines.adapters import check_matched
-from evalmake.engines.interface import Workload
+from evalmake.engines.interface import SwapFailed, Workload
 from evalmake.engines.merging import weights_to_load
 from evalmake.engines.reaper import Reaper
 from evalmake.engines.stream import by_context, take_ready
@@ -20,14 +20,16 @@ from evalmake.engines.vllm.arguments import (
     engine_arguments,
     leave_batch_invariant_mode,
     set_environment,
+    what_is_lacking,
 )
 from evalmake.engines.vllm.backlog import Backlog
 from evalmake.engines.vllm.calls import Call
+from evalmake.engines.vllm.sleeping import Sleeper
 from evalmake.engines.vllm.swapping import Swapper
 from evalmake.errors import EvalmakeError, suggest
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
-from evalmake.store.requests import Event, Failure, Request, Unfinished
+from evalmake.store.requests import Decoding, Event, Failure, Request, Unfinished
 from evalmake.system.devices import gpu_memory
 from evalmake.system.imports import hide_modules, reveal_modules
 from evalmake.system.versions import install_command
@@ -77,8 +79,10 @@ class VllmEngine:
             if arguments.get("enable_lora"):
                 self._engine.collective_rpc("evalmake_leave_head_unadapted")
             self._swapper = Swapper(self._engine, model)
+            can_reload = bool(model.tensors) and not arguments.get("enable_lora")
+            self._sleeper = Sleeper(self._engine, self._swapper, can_reload, self._sample_answer)
             self._closers = stack.pop_all()
-        self._model = model
+        self._model, self._workload, self._gpu_bytes = model, workload, gpu_bytes
         self._adapters: dict[str | None, Any] = {None: None}
         self._numbers = count(1)
         self._shares_work = workload.shares_work
@@ -140,8 +144,24 @@ class VllmEngine:
             if isinstance(call, Generate)
         ]
 
+    def sleep(self) -> None:
+        for number in self._engine.list_loras() if self._workload.adapters else ():
+            self._engine.remove_lora(number)
+        self._adapters = {None: None}
+        self._sleeper.sleep(self._model)
+
+    def wake(self, model: ResolvedModel, workload: Workload) -> None:
+        if lack := what_is_lacking(model, self._workload, workload, self._gpu_bytes):
+            raise SwapFailed(f"the kept one was not started for {lack}")
+        self._sleeper.wake(self._model, model)
+        self._model, self._shares_work = model, workload.shares_work
+
     def close(self) -> None:
         self._closers.close()
+
+    def _sample_answer(self) -> list[Event]:
+        request = Request("sample", list(range(10, 20)), Decoding(max_tokens=8))
+        return [event for event in self.run([request]) if event]
 
     def _calls(self, requests: Iterable[Request | None]) -> Iterator[Call | None]:
         from evalmake.engines.vllm.generations import for_serial_draws, generation_call

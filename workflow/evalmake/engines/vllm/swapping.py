@@ -24,6 +24,17 @@ class Swapper:
         if not self._is_rehearsed:
             self._rehearse()
         self._load(model)
+        self._forget_prefixes()
+
+    def reload(self, loaded: ResolvedModel) -> None:
+        """Load the present weights again. If they are the first, that is also the rehearsal."""
+        if self._is_rehearsed:
+            self._load(loaded)
+        else:
+            self._rehearse()
+        self._forget_prefixes()
+
+    def _forget_prefixes(self) -> None:
         for _ in range(50):  # A step of an aborted request may still be in flight.
             if self._engine.reset_prefix_cache():
                 return

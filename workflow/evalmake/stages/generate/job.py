@@ -14,11 +14,14 @@ from evalmake.cluster.local_gpus import take_gpus
 from evalmake.cluster.requeue import Requeuer
 from evalmake.cluster.shards import Shard
 from evalmake.cluster.usage.meter import metering
+from evalmake.engines.loading import Loader
+from evalmake.errors import EvalmakeError
 from evalmake.stages.generate.progress import Progress
-from evalmake.stages.generate.restarts import Handover
+from evalmake.stages.generate.restarts import Handover, Outcome
 from evalmake.stages.generate.shard_run import ShardRun
 from evalmake.system.atomic import write_json
 from evalmake.system.imports import arrow_without_pandas, collect_seldom
+from evalmake.system.job_output import write_output_to
 from evalmake.system.processes import start_of
 
 
@@ -41,12 +44,28 @@ def new_attempt(shard_file: Path, shard: Shard) -> Attempt:
     )
 
 
-def run_shard(
+def run_job(
+    shard_file: Path, marker: Path, log: Path, handover: Handover, terminal: TextIO, loader: Loader
+) -> Outcome:
+    """Make an attempt at a shard. Each attempt keeps the engine's output in its own log."""
+    shard = Shard.read(shard_file)
+    attempt = new_attempt(shard_file, shard)
+    attempt.errors, attempt.woke_engine = handover.errors, loader.has_slept
+    try:
+        log.write_text(f"The engine's log is {attempt.log}\n")
+        write_output_to(attempt.log)
+        return Outcome(_run_shard(shard, attempt, marker, terminal, handover, loader), handover)
+    except (EvalmakeError, OSError) as error:
+        return Outcome(False, handover, str(error))
+
+
+def _run_shard(
     shard: Shard,
     attempt: Attempt,
     marker: Path,
     terminal: TextIO,
     handover: Handover,
+    loader: Loader,
 ) -> bool:
     """Store what is missing, and write the marker. Return False if a new process must go on.
 
@@ -56,7 +75,7 @@ def run_shard(
     requeuer = Requeuer(lambda: attempt.requests + attempt.output_tokens > 0)
     with Progress(attempt, terminal), metering(attempt):
         try:
-            finished = ShardRun(attempt, handover, requeuer.requeue_if_warned).run()
+            finished = ShardRun(attempt, handover, requeuer.requeue_if_warned, loader).run()
         except BaseException as error:
             attempt.state = "failed" if isinstance(error, Exception) else "stopped"
             if isinstance(error, SystemExit):

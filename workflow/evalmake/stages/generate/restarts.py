@@ -25,6 +25,15 @@ class Handover:
     why: str = ""  # the new process is needed, if no model has failed for it
 
 
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of one process's turn at a job."""
+
+    finished: bool  # If not, and there is no error, a new process goes on.
+    handover: Handover
+    error: str = ""  # that fails the whole job
+
+
 def read_handover() -> Handover:
     """Return what the process before this one left. A job's first process gets an empty one."""
     file = os.environ.get(_HANDOVER_FILE)

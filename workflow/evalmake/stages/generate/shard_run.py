@@ -3,7 +3,7 @@
 import math
 import traceback
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from evalmake.cluster.attempts import Attempt
@@ -27,22 +27,24 @@ class ShardRun:
     """Generates what a shard lacks, and then helps with the other shards of its team.
 
     A model's error goes to `attempt.errors`, and the rest go on. `handover` is kept up to date for
-    a next process. `tick` may raise to stop the work.
+    a next process. `tick` may raise to stop the work. The loader is closed at the end, unless
+    its engine is sound and is to be kept.
     """
 
-    def __init__(self, attempt: Attempt, handover: Handover, tick: Tick) -> None:
+    def __init__(self, attempt: Attempt, handover: Handover, tick: Tick, loader: Loader) -> None:
         self._attempt, self._handover, self._tick = attempt, handover, tick
         self._team = Team(attempt.plan, attempt.shard)
         self._shard = self._team.shards[attempt.shard]
         self._work = Work(self._team, attempt, handover.done)
         self._saved = SavedSavings(self._shard)
         self._savings = handover.savings or self._saved.read()
-        self._workload = self._size_up()
-        self._loader = Loader(self._workload)
+        self._loader = loader
+        self._workload = loader.workload = self._size_up()
 
     def run(self) -> bool:
         """Return False if the engine broke with work left, which then needs a new process."""
-        with closing(self._loader):
+        with ExitStack() as closers:
+            closers.callback(self._loader.close)
             while waiting := self._own_members() or self._members_to_help():
                 weights = waiting[0].model.loaded_weights
                 members = [each for each in waiting if each.model.loaded_weights == weights]
@@ -50,6 +52,8 @@ class ShardRun:
                 if not self._serve(members, following):
                     self._work.claimed = set(self._handover.done)
                     return not (self._own_members() or self._handover.why)
+            if self._workload.is_kept:
+                closers.pop_all()
         return True
 
     def _own_members(self) -> list[ShardModel]:
@@ -93,6 +97,10 @@ class ShardRun:
         name, model, log = affected[0].name, affected[0].model, self._attempt.log
         if isinstance(error, SwapFailed):
             self._handover.why = f"{name} gets a new engine, since {error!s:.200}"
+        elif self._loader.has_slept:
+            self._handover.why = (
+                f"{name} gets a new engine, since the kept one failed: {error!s:.200}"
+            )
         elif savings := more_savings(error, model.engine, log, self._savings):
             self._handover.savings = savings
             self._handover.why = f"{name} ran out of memory, and starts again with smaller batches"
@@ -147,6 +155,7 @@ class ShardRun:
             generates=any(shard.generates for shard in shards),
             savings=self._savings,
             shares_work=self._team.is_shared,
+            is_kept=self._loader.keeps and self._shard.keep_engine_min > 0,
         )
 
     def _share_left(self) -> float:

@@ -42,8 +42,8 @@ def add_lock(
     """`entries` has each model, with sweeps expanded, and the name of its entry in the config."""
     experiment = config.experiment
     values = {name: getattr(experiment, name) for name in ("seed", "deterministic", "salt")}
-    # `only` has been applied, and whoever runs a lock has trackers of their own.
-    left_out = {"lock", "judges", "only", "trackers"}
+    # `only` has been applied, and whoever runs a lock has trackers and a machine of their own.
+    left_out = {"lock", "judges", "only", "trackers", "keep_engine_min"}
     values |= experiment.model_dump(mode="json", exclude_unset=True, exclude=left_out)
     values["models"] = {name: _given(experiment.models[entry]) for name, entry in entries.items()}
     scorers = [scorer for task in experiment.tasks.values() for scorer in task.scorer]

@@ -52,7 +52,7 @@ def timing(group: str, model: ResolvedModel, attempts: Sequence[Attempt]) -> Tim
     swap_s = model.weight_bytes / _READ_BYTES_PER_S
     started = [a for a in attempts if a.engine == model.engine and a.requests]
     own = [a for a in started if a.group == group]
-    starts = [a.start_s - swap_s * (a.loads - 1) for a in own[-_RECENT:]]
+    starts = [a.start_s - swap_s * (a.loads - 1) for a in own if not a.woke_engine][-_RECENT:]
     start_s = median(starts) if starts else engine_info(model.engine).speed.start_s + swap_s
     pace = 1.0
     for history in (started, own):

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evalmake.cluster.shards import Shard, ShardModel
+from evalmake.engines.registry import engine_info
 from evalmake.stages.plan import costs, lengths
 from evalmake.stages.plan.groups import base_of
 from evalmake.stages.plan.missing import Cell, Rows
@@ -28,6 +29,7 @@ class Limits:
     time_limit_min: int
     side_by_side: int  # how many GPUs, or jobs on a cluster, can work at once
     on_cluster: bool
+    keep_engine_min: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +83,7 @@ def pack(
     ranks = np.arange(1, count)
     cuts = np.searchsorted(elapsed, elapsed[-1] * ranks / count, side="right") - ranks
     cuts = np.maximum.accumulate(np.clip(cuts, 0, len(elapsed) - count)) + ranks
-    packed = []
+    packed, can_sleep = [], engine_info(members[0].model.engine).can_sleep
     for begin, end in zip([0, *cuts], [*cuts, len(elapsed)], strict=True):
         order = begin + np.lexsort((work["rank"][begin:end], work["member"][begin:end]))
         own = {name: column[order] for name, column in work.items()}
@@ -94,6 +96,7 @@ def pack(
         shard = Shard(
             store=store,
             time_limit_min=limits.time_limit_min,
+            keep_engine_min=limits.keep_engine_min if can_sleep else 0.0,
             group=group,
             members=served,
             requests=int(end - begin),

@@ -78,6 +78,8 @@ def _plan(spec: PlanSpec, work: Workspace, folder: Path | None, is_preview: bool
     limits = Limits(
         shards.max, shards.count, shards.time_limit_min, capacity.side_by_side, capacity.on_cluster
     )
+    if not capacity.on_cluster:
+        limits = replace(limits, keep_engine_min=spec.keep_engine_min)
     plan = make_plan(cells, Path(spec.store), limits, folder, is_preview)
     return replace(
         plan, errors=errors, notices=[*plan.notices, *ablation_sizes(spec.varied, cells)]

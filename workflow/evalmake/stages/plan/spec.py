@@ -8,7 +8,7 @@ from evalmake.config.experiment import Shards
 from evalmake.stages.fingerprint.spec import Fingerprint
 from evalmake.stages.prepare.spec import Prepared
 from evalmake.stages.render.spec import Rendered
-from evalmake.stages.steps import Input, Names, Stage
+from evalmake.stages.steps import UNHASHED, Input, Names, Stage
 from evalmake.system.layout import shard_marker
 
 
@@ -21,6 +21,7 @@ class PlanSpec:
     cache_only: bool
     tasks: list[Input[Prepared]] = field(default_factory=list)  # whose doubts a preview shows
     varied: dict[str, list[str]] = field(default_factory=dict)  # each such task's variants
+    keep_engine_min: float = field(default=0.0, metadata=UNHASHED)
 
 
 @dataclass(frozen=True, slots=True)

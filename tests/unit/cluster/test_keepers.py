@@ -1,0 +1,107 @@
+"""When a kept engine may be reused, and who may reach it."""
+
+import importlib
+import os
+import socket
+import sys
+import tempfile
+from dataclasses import replace
+
+import pytest
+
+from evalmake.cluster.keepers import sockets, surroundings
+from evalmake.cluster.keepers.records import keepers_folder, live_keepers
+from evalmake.engines.interface import Savings, Workload
+from evalmake.engines.vllm.arguments import engine_arguments, what_is_lacking
+from evalmake.errors import EvalmakeError
+from evalmake.models.contents import Folders
+from evalmake.models.resolved import ResolvedModel
+
+MODEL = ResolvedModel({}, Folders("", ""), "", "vllm", "bfloat16", 1, {}, 32768)
+KEPT, H100 = Workload(1500, seconds=1, is_kept=True), 80 << 30
+
+
+def test_code_libraries_variables_gpus_and_folder_count_and_the_terminal_does_not(
+    here, monkeypatch
+):
+    for name in ("package", "site", "elsewhere"):
+        (here / name).mkdir()
+    monkeypatch.setattr(surroundings, "PACKAGE", here / "package")
+    usual = {"PYTHONPATH": str(here / "site"), "CUDA_VISIBLE_DEVICES": "0"}
+
+    def digest(engine="vllm", deterministic=False, **more):
+        return surroundings.surroundings(usual | more, engine, deterministic)
+
+    assert digest() == digest(TMUX_PANE="%3", SHLVL="2", PYTHONPATH=f"{here}/site:{here}/site")
+    seen = [digest(), digest("transformers"), digest(deterministic=True)]
+    seen += [digest(CUDA_VISIBLE_DEVICES="1"), digest(MY_KERNEL="new"), digest(PYTHONPATH="x")]
+    for change in (
+        lambda: (here / "package/engine.py").write_text("a"),
+        lambda: (here / "package/engine.py").write_text("ab"),
+        lambda: (here / "site/vllm-0.30.dist-info").mkdir(),
+        lambda: monkeypatch.chdir(here / "elsewhere"),
+    ):
+        change()
+        seen.append(digest())
+    assert len(set(seen)) == len(seen)
+
+
+def test_an_edit_to_a_loaded_library_is_seen(tmp_path, monkeypatch):
+    (tmp_path / "editable_plugin.py").write_text("A = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("editable_plugin")
+    code = surroundings.loaded_code()
+    del sys.modules["editable_plugin"]
+    assert surroundings.is_unchanged(code)
+    (tmp_path / "editable_plugin.py").write_text("A = 22")
+    assert not surroundings.is_unchanged(code)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "lack"),
+    [
+        ({"longest": 2047, "seconds": 100, "generates": False}, None),
+        ({"longest": 2048}, "this long"),
+        ({"top_logprobs": 500}, "log-probabilities"),
+        ({"adapters": 1, "lora_rank": 8}, "adapters"),
+        ({"scores_spans": True}, "several tokens"),
+        ({"savings": Savings(1)}, "small batches"),
+        ({"seconds": 1e5}, "compile"),
+    ],
+)
+def test_vllm_is_woken_only_for_work_that_it_was_sized_for(wanted, lack):
+    other = replace(KEPT, **wanted)
+    found = what_is_lacking(MODEL, KEPT, other, H100)
+    assert lack in found if lack else found is None
+    assert what_is_lacking(MODEL, other, other, H100) is None
+
+
+def test_only_an_engine_that_is_kept_pays_for_sleep_and_for_graphs_on_short_work():
+    kept, brief = (engine_arguments(MODEL, replace(KEPT, is_kept=k), H100) for k in (True, False))
+    assert kept["enable_sleep_mode"] and "compilation_config" in kept
+    assert "enable_sleep_mode" not in brief and brief["enforce_eager"]
+
+
+def test_a_folder_that_others_can_enter_or_a_link_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    folder = keepers_folder()
+    assert live_keepers() == []
+    folder.mkdir(mode=0o700)
+    folder.chmod(0o750)
+    with pytest.raises(EvalmakeError, match="for you alone"):
+        live_keepers()
+    folder.chmod(0o700)
+    folder.symlink_to(folder.rename(tmp_path / "moved"))
+    with pytest.raises(EvalmakeError, match="for you alone"):
+        live_keepers()
+
+
+@pytest.mark.parametrize("is_owner", [True, False])
+def test_only_the_owner_is_answered(here, monkeypatch, is_owner):
+    owner = os.getuid() + (not is_owner)
+    monkeypatch.setattr(os, "getuid", lambda: owner)
+    with socket.socket(socket.AF_UNIX) as listener, socket.socket(socket.AF_UNIX) as caller:
+        listener.bind("test.socket")
+        listener.listen()
+        caller.connect("test.socket")
+        assert bool(sockets.answer(listener)) == is_owner
