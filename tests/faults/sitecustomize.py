@@ -83,7 +83,7 @@ def _install():
         runner.run_with_retries = faulty_run
 
 
-if "evalmake.stages.generate" in sys.orig_argv:
+if {"evalmake.stages.generate", "evalmake.stages.generate.keeper"} & set(sys.orig_argv):
     _install()
 
 

@@ -1,4 +1,4 @@
-"""`keep_engine_min`, on the transformers engine. tests/real_vllm has the same on vLLM."""
+"""`keep_engine_min`, and the head start on imports. tests/real_vllm has them on vLLM."""
 
 import os
 import shutil
@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import plain_model
+import sleepy_engine
 from kept_engines import attempts, keeping, kept, processes_in
-from project import kill_group, sums, sums_task, wait_for
+from project import CHECKOUT, kill_group, sums, sums_task, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +23,7 @@ def assert_answers_of(project, folder):
 
 
 @pytest.fixture
-def keeper(project):
+def project(project):
     project.write_rows("sums.jsonl", sums(4))
     project.config["tasks"]["sums"] = sums_task()
     project.add_model("m")
@@ -30,8 +31,7 @@ def keeper(project):
         yield project
 
 
-def test_an_engine_is_reused_for_other_weights_and_replaced_when_it_must_be(keeper, tiny):
-    project = keeper
+def test_an_engine_is_reused_for_other_weights_and_replaced_when_it_must_be(project, tiny):
     assert project.run().generated == 4
     (first,) = kept(project)
     assert (first["state"], first["models"]) == ("asleep", ["m"]) and first["ends_in_s"] > 500
@@ -60,19 +60,53 @@ def test_an_engine_is_reused_for_other_weights_and_replaced_when_it_must_be(keep
     assert not list(address.parent.iterdir())
 
 
-def test_a_dead_engine_is_replaced_and_a_killed_run_takes_its_engine_along(keeper):
-    project = keeper
-    project.run()
-    (first,) = kept(project)
-    os.kill(first["pid"], signal.SIGKILL)
-    project.write_rows("sums.jsonl", sums(3000))
-    project.config["models"]["m"]["options"] = {"batch_size": 1}
+def use_sleepy_engine(project):
+    sleepy_engine.install(project)
+    project.config["models"]["m"]["engine"] = "sleepy"
+
+
+def test_a_new_engine_takes_over_from_one_that_fails_dies_is_unfit_or_is_dead(project):
+    def run_with(fault):
+        (project / fault).touch()
+        project.config["salt"] = fault
+        assert project.run().generated == 4
+        (project / fault).unlink()
+        return sleepy_engine.take_calls(project)
+
+    use_sleepy_engine(project)
+    assert run_with("nothing") == ["a preload", "a start"]
+    assert run_with("wake_fails") == ["a wake", "b start"]
+    assert run_with("dies") == ["a wake", "b start"]
+
+    project.config["models"]["m"]["dtype"] = "bfloat16"
+    assert run_with("other_settings") == ["a start"]
+
+    last, _ = kept(project)
+    os.kill(last["pid"], signal.SIGKILL)
+    (project / "slow").touch()
+    project.write_rows("sums.jsonl", sums(1000))
     with project.running() as run:
-        wait_for(lambda: len(project.records()) > 8)
-        (second,) = kept(project)
-        assert second["state"] == "working" and second["pid"] != first["pid"]
+        wait_for(lambda: len(project.records()) > 16)
         assert "is working" in project.evalmake("engine", "stop", fails=True).stdout
         kill_group(run)
     wait_for(lambda: not processes_in(project), 30)
-    assert attempts(project)[-1]["state"] == "stopped" and len(project.records()) < 3000
-    assert "None is kept" in project.evalmake("engine", "stop", first["id"], fails=True).stderr
+    assert attempts(project)[-1]["state"] == "stopped"
+    assert "no kept engine" in project.evalmake("engine", "stop", last["id"], fails=True).stderr
+
+
+def test_by_default_an_engine_is_imported_ahead_only_for_new_work_and_is_not_kept(project):
+    use_sleepy_engine(project)
+    del project.config["keep_engine_min"]
+    project.env["CUDA_VISIBLE_DEVICES"] = "3,5"
+    assert project.run("--profile", str(CHECKOUT / "profiles/local-gpu")).generated == 4
+    assert sleepy_engine.take_calls(project) == ["a preload", "a start"]
+    assert not processes_in(project)
+
+    shutil.rmtree(project / "results")
+    project.run()
+    assert sleepy_engine.take_calls(project) == []
+
+    project.config["models"] = {"renamed": project.config["models"]["m"]}
+    assert project.run().generated == 0
+    assert sleepy_engine.take_calls(project) == ["a preload"]
+    assert not processes_in(project)

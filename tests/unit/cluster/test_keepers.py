@@ -12,7 +12,7 @@ import pytest
 from evalmake.cluster.keepers import sockets, surroundings
 from evalmake.cluster.keepers.records import keepers_folder, live_keepers
 from evalmake.engines.interface import Savings, Workload
-from evalmake.engines.vllm.arguments import engine_arguments, what_is_lacking
+from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, what_is_lacking
 from evalmake.errors import EvalmakeError
 from evalmake.models.contents import Folders
 from evalmake.models.resolved import ResolvedModel
@@ -80,6 +80,18 @@ def test_only_an_engine_that_is_kept_pays_for_sleep_and_for_graphs_on_short_work
     kept, brief = (engine_arguments(MODEL, replace(KEPT, is_kept=k), H100) for k in (True, False))
     assert kept["enable_sleep_mode"] and "compilation_config" in kept
     assert "enable_sleep_mode" not in brief and brief["enforce_eager"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "imports_again", "is_second_process"),
+    [(1, False, "0"), (20, False, "1"), (20, True, "0"), (200, True, "1")],
+)
+def test_short_work_never_pays_for_a_second_import(
+    monkeypatch, seconds, imports_again, is_second_process
+):
+    monkeypatch.setattr(os, "environ", {})
+    choose_processes(Workload(100, seconds), False, imports_again)
+    assert os.environ == {"VLLM_ENABLE_V1_MULTIPROCESSING": is_second_process}
 
 
 def test_a_folder_that_others_can_enter_or_a_link_is_refused(tmp_path, monkeypatch):

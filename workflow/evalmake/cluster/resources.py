@@ -24,9 +24,10 @@ class Machine:
     gpus: int | None  # that local jobs share out, if they run side by side
 
     def threads(self, shard: Shard) -> int:
-        if self.on_cluster:
-            return cores(shard)
-        return max(self.cores * shard.gpus // self.gpus, 1) if self.gpus else self.cores
+        return cores(shard) if self.on_cluster else self.local_threads(shard.gpus)
+
+    def local_threads(self, gpus: int) -> int:
+        return max(self.cores * gpus // self.gpus, 1) if self.gpus else self.cores
 
 
 def cores(shard: Shard) -> int:

@@ -60,6 +60,9 @@ class EngineInfo:
 
     start: str  # "module:function". It takes a model and a `Workload`, and returns an `Engine`
     speed: Speed
+    # "module:function", for an engine whose imports are slow. It takes `deterministic`, and must
+    # touch no device. A local run calls it early, in the process that will then call `start`.
+    preload: str | None = None
 
     # The keys of `sampling` that it honours. Any other is refused, but for `n` and `retry_empty`,
     # which evalmake carries out itself.

@@ -11,6 +11,11 @@ from evalmake.system.versions import check_version
 
 FITS = ">=9.27,<10"
 _LOCKS = Path(".snakemake/locks")
+# It sets each of these to a job's threads.
+THREAD_VARIABLES = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")),
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 class Snakemake:

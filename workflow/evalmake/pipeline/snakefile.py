@@ -14,6 +14,7 @@ from evalmake.data.pins import Pins
 from evalmake.errors import EvalmakeError
 from evalmake.pipeline import compat, hooks
 from evalmake.pipeline.drivers import Driver
+from evalmake.pipeline.head_start import give_head_start
 from evalmake.pipeline.jobs import Jobs, Scheduler
 from evalmake.pipeline.run import Run
 from evalmake.stages.export.spec import DATASET
@@ -77,6 +78,8 @@ class Invocation:
                 f"a run is going on in this folder: process {rival.pid} on {rival.host}. "
                 "`evalmake status` shows its progress. If it has died, run `snakemake --unlock`"
             )
+        if not (self._is_preview() or self._snakemake.uses_conda()):
+            give_head_start(self.run, self._snakemake.machine())
         hooks.before_run(self.jobs, self._driver, self._is_preview())
 
     def on_success(self) -> None:

@@ -30,6 +30,11 @@ LOAD_PLAN = "load"  # how the name of a plan begins if its shards are load tests
 SERVED = "served-"  # how the name of a shard begins if a server answers it
 
 
+def history_file(model: str, task: str) -> Path:
+    """Return the file of what a cell asked for when it was last complete."""
+    return HISTORY / model / f"{task}.json"
+
+
 def shard_file(plan: str, shard: str) -> Path:
     return PLANS / plan / f"{shard}.json"
 

@@ -38,11 +38,12 @@ class Line:
 
 
 def start_keeper(
-    environment: Mapping[str, str], engine: str, deterministic: bool
+    environment: Mapping[str, str], engine: str, deterministic: bool, preload: str = ""
 ) -> tuple[Keeper, int]:
     """Return a new keeper, and the descriptor that reserves it.
 
-    Its socket listens at once. If no job comes, it ends when this process does.
+    Its socket listens at once. If no job comes, it ends when this process does. `preload` is
+    what the engine declares by that name, to be called while the keeper waits.
     """
     keepers_folder().mkdir(mode=0o700, exist_ok=True)
     gpus = environment.get("CUDA_VISIBLE_DEVICES", "")
@@ -54,7 +55,7 @@ def start_keeper(
         listener.bind(address)
         keeper.file("socket").chmod(0o600)
         listener.listen()
-        words = keeper.id, listener.fileno(), os.getpid()
+        words = keeper.id, listener.fileno(), os.getpid(), preload, int(deterministic)
         keeper.pid = subprocess.Popen(
             [sys.executable, "-P", "-m", "evalmake.stages.generate.keeper", *map(str, words)],
             env=environment,

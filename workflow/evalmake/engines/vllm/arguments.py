@@ -16,6 +16,7 @@ _ADAPTERS_IN_A_BATCH = 8
 # Compiling pays for itself only on a long shard: see docs/performance.md.
 _COMPILE_ABOVE_S = 600
 _GRAPHS_ABOVE_S = 3
+_SECOND_IMPORT_ABOVE_S = 60
 _GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
@@ -33,11 +34,11 @@ _LIMITS = {
 }
 
 
-def set_environment(model: ResolvedModel) -> None:
+def set_environment(deterministic: bool) -> None:
     """Set the environment variables that vLLM reads as it is imported."""
     choose_compile_cache()
     os.environ.update(VLLM_NO_USAGE_STATS="1", DO_NOT_TRACK="1")
-    os.environ["VLLM_BATCH_INVARIANT"] = "1" if model.deterministic else "0"
+    os.environ["VLLM_BATCH_INVARIANT"] = "1" if deterministic else "0"
     os.environ.setdefault("TRITON_F32_DEFAULT", "ieee")  # or attention in float32 keeps 10 bits
     os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
@@ -49,9 +50,13 @@ def leave_batch_invariant_mode() -> None:
     os.environ["VLLM_BATCH_INVARIANT"] = "0"
 
 
-def choose_processes(workload: Workload, on_cpu: bool) -> None:
-    """Choose between one process, which starts sooner, and two, which keep a GPU busier."""
-    two = not on_cpu and (workload.seconds > _GRAPHS_ABOVE_S or workload.is_kept)
+def choose_processes(workload: Workload, on_cpu: bool, imports_again: bool) -> None:
+    """Choose between one process, which starts sooner, and two, which keep a GPU busier.
+
+    `imports_again` says that the second would not inherit the first's imports.
+    """
+    least_s = _SECOND_IMPORT_ABOVE_S if imports_again else _GRAPHS_ABOVE_S
+    two = not on_cpu and (workload.seconds > least_s or workload.is_kept)
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", str(int(two)))
 
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import cache
 from hashlib import sha256
+from importlib import import_module
 from importlib.metadata import version
 from operator import attrgetter
 from typing import Any
@@ -38,6 +39,12 @@ def span_arguments(start: int) -> dict[str, Any]:
     if not scores_from_an_offset():
         return {}
     return {"prompt_logprob_start": start - 1, "skip_reading_prefix_cache": False}
+
+
+def imports_again_in_children() -> bool:
+    """Return whether vLLM would spawn its processes and not fork them, as after any use of CUDA."""
+    context = _private(import_module("vllm.utils.system_utils"), "get_mp_context")()
+    return bool(context.get_start_method() != "fork")
 
 
 def shut_down(engine: Any, timeout_s: float | None) -> None:

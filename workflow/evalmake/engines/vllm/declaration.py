@@ -61,6 +61,7 @@ def _why_not_continue(decoding: Decoding) -> str | None:
 
 ENGINE = EngineInfo(
     start="evalmake.engines.vllm.engine:start",
+    preload="evalmake.engines.vllm.engine:preload",
     speed=Speed(25.0, prompt=(2e-6, 3.5e-6), output=(1.5e-5, 5e-6)),  # on one Hopper GPU
     sampling_keys=frozenset(
         {

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from evalmake.engines.adapters import check_matched
@@ -38,19 +39,25 @@ _ADDED_PER_STEP = 512  # so that the GPU works while the backlog is filled
 
 
 def start(model: ResolvedModel, workload: Workload) -> "VllmEngine":
+    preload(model.deterministic)
+    return VllmEngine(model, workload)
+
+
+def preload(deterministic: bool) -> None:
+    """Import vLLM. Its workers' modules are left to them: some open a CUDA context."""
     if not find_spec("vllm"):
         raise EvalmakeError(
             "vLLM is not installed where this job runs. Use `engine: transformers`, or run: "
             + install_command("vllm" + compat.FITS)
         )
     compat.check_vllm()
-    set_environment(model)
+    set_environment(deterministic)
     hide_modules("sklearn")  # transformers would import it, with pandas, and never use it.
     try:
         import_module("vllm.config")
     finally:
         reveal_modules()
-    return VllmEngine(model, workload)
+    resolve_name("vllm:LLM")
 
 
 class VllmEngine:
@@ -66,7 +73,7 @@ class VllmEngine:
         free_share = min((gpu.free / gpu.total for gpu in gpu_memory(model.gpus)), default=1.0)
         given = engine_arguments(model, workload, gpu_bytes, free_share)
         arguments = {name: value for name, value in given.items() if name in known}
-        choose_processes(workload, on_cpu)
+        choose_processes(workload, on_cpu, on_cpu or compat.imports_again_in_children())
         if on_cpu:
             leave_batch_invariant_mode()
         with ExitStack() as stack:

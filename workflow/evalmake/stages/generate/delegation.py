@@ -1,4 +1,6 @@
-"""Have a keeper run a job: one whose engine is asleep and fits, or else a new one."""
+"""Have a keeper run a job: one whose engine is asleep and fits, one that was started ahead for
+this run, or else a new one if the engine is to be kept.
+"""
 
 import os
 import signal
@@ -23,8 +25,6 @@ _MOST_ON_ONE_GPU = 2  # such as a model and its judge. Each holds some memory ev
 
 def delegate(shard: Shard, files: Sequence[Path], handover: Handover) -> Outcome | None:
     """Return what came of the job, or None if this process is to run it."""
-    if not shard.keep_engine_min:
-        return None
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         for keeper, lock in _candidates(shard):
@@ -34,25 +34,31 @@ def delegate(shard: Shard, files: Sequence[Path], handover: Handover) -> Outcome
             finally:
                 os.close(lock)
     except (EvalmakeError, OSError) as error:
-        say(f"The engine will not be kept: {error}")
+        if shard.keep_engine_min:
+            say(f"The engine will not be kept: {error}")
     return None
 
 
 def _candidates(shard: Shard) -> Iterator[tuple[Keeper, int]]:
-    """Yield keepers to try, each reserved. The last is a new one."""
+    """Yield keepers to try, each reserved, and stop those that are in the way."""
     model, gpus = shard.members[0].model, os.environ.get("CUDA_VISIBLE_DEVICES", "")
-    ours, others = surroundings(os.environ, model.engine, model.deterministic), []
-    for keeper in live_keepers():
-        if (keeper.surroundings, keeper.group) == (ours, shard.group):
-            if (lock := keeper.reserve()) is not None:
-                yield keeper, lock
-        elif keeper.gpus == gpus and Path(keeper.project) == Path.cwd():
-            is_outdated = keeper.group == shard.group
-            if not (is_outdated and keeper.stop_if_idle()):
-                others.append(keeper)
-    for keeper in others[_MOST_ON_ONE_GPU - 1 :]:
+    near = [
+        keeper
+        for keeper in live_keepers()
+        if (keeper.gpus, Path(keeper.project)) == (gpus, Path.cwd())
+        and (shard.keep_engine_min or (not keeper.group and keeper.engine == model.engine))
+    ]
+    ours = surroundings(os.environ, model.engine, model.deterministic) if near else ""
+    for_it = [k for k in near if k.engine == model.engine and k.group in (shard.group, "")]
+    unfit = [keeper for keeper in for_it if keeper.surroundings != ours]
+    others = [keeper for keeper in near if keeper.group and keeper not in for_it]
+    for keeper in (*unfit, *others[_MOST_ON_ONE_GPU - 1 :]):
         keeper.stop_if_idle()
-    yield start_keeper(os.environ, model.engine, model.deterministic)
+    for keeper in for_it:
+        if keeper not in unfit and (lock := keeper.reserve()) is not None:
+            yield keeper, lock
+    if shard.keep_engine_min:
+        yield start_keeper(os.environ, model.engine, model.deterministic)
 
 
 def _run_on(keeper: Keeper, files: Sequence[Path], handover: Handover) -> Outcome | None:

@@ -1,4 +1,4 @@
-"""`python -m evalmake.stages.generate.keeper ID SOCKET PARENT` runs the jobs that are sent to it.
+"""The process that `start_keeper` starts, which runs the generate jobs that are sent to it.
 
 A job runs here just as in a process of its own. Afterwards the engine sleeps until the next job
 or the end of its time. If a job's own process goes away, the keeper saves its answers and ends.
@@ -17,6 +17,7 @@ import time
 import traceback
 from contextlib import closing, suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TextIO, cast
 
 from evalmake.cluster.keepers.records import Keeper, live_keepers
@@ -46,8 +47,13 @@ class _JobsTerminal(io.TextIOBase):
         return self._is_tty
 
 
-def main(name: str, listener: socket.socket, parent: int) -> None:
+def main(
+    name: str, listener: socket.socket, parent: int, preload: str, deterministic: bool
+) -> None:
     set_up_gpu_process(0)  # Each job's own process holds the locks on the GPUs.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Until a job comes, there is nothing to save.
+    if preload:
+        resolve_name(preload)(deterministic)
     listener.settimeout(_POLL_S)
     while not (line := answer(listener)):
         if os.getppid() != parent:
@@ -114,7 +120,10 @@ def _next_job(listener: socket.socket, keeper: Keeper) -> Line | None:
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1], socket.socket(fileno=int(sys.argv[2])), int(sys.argv[3]))
+        name, descriptor, parent, preload, deterministic = sys.argv[1:]
+        main(
+            name, socket.socket(fileno=int(descriptor)), int(parent), preload, deterministic == "1"
+        )
     except Exception:
         traceback.print_exc()
     finally:

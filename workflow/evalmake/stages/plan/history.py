@@ -12,14 +12,14 @@ from evalmake.stages.receipts import from_json, to_json
 from evalmake.stages.render.spec import Rendered
 from evalmake.store.limits import Limit
 from evalmake.system.atomic import write_json
-from evalmake.system.layout import HISTORY, table_of
+from evalmake.system.layout import HISTORY, history_file, table_of
 from evalmake.system.tables import read_columns, write_batches
 
 COLUMNS = ["id", "tokens_digest"]
 
 
 def remember(model: str, task: str, requests: Path, responses: Path, rendered: Rendered) -> None:
-    path = HISTORY / model / f"{task}.json"
+    path = history_file(model, task)
     lengths = read_columns(responses, ["output_tokens"])["output_tokens"]
     table = read_columns(requests, COLUMNS).append_column("output_tokens", lengths)
     write_batches(table_of(path), table.schema, table.to_batches())
@@ -27,7 +27,7 @@ def remember(model: str, task: str, requests: Path, responses: Path, rendered: R
 
 
 def recall(model: str, task: str) -> tuple[Rendered, pa.Table] | None:
-    path = HISTORY / model / f"{task}.json"
+    path = history_file(model, task)
     try:
         return from_json(Rendered, json.loads(path.read_bytes())), read_columns(table_of(path))
     except (OSError, ValueError, pa.ArrowException):
@@ -41,7 +41,7 @@ def is_known(model: str) -> bool:
 def last_limit(model: str, task: str) -> Limit | None:
     """Return the cell's last `max_tokens`. The first release noted it nowhere else."""
     try:
-        last = json.loads((HISTORY / model / f"{task}.json").read_bytes())
+        last = json.loads(history_file(model, task).read_bytes())
         tokens = last["decoding"].get("max_tokens")
         return Limit(tokens) if tokens else Limit(last["context"], includes_prompt=True)
     except (OSError, ValueError, LookupError):
