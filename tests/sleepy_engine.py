@@ -51,6 +51,7 @@ def preload(deterministic):
 class Sleepy:
     def __init__(self, model, workload):
         _note("start")
+        Path("shared_prefix").write_text(str(workload.shared_prefix))
         self.made_by, self._has_slept = {"engine": "sleepy 1.0", "device": "cpu"}, False
 
     def run(self, requests):

@@ -97,10 +97,12 @@ def test_a_new_engine_takes_over_from_one_that_fails_dies_is_unfit_or_is_dead(pr
 def test_by_default_an_engine_is_imported_ahead_only_for_new_work_and_is_not_kept(project):
     use_sleepy_engine(project)
     del project.config["keep_engine_min"]
+    project.config["tasks"]["sums"]["prompt"] = "~" * 150 + "{{ question }}"  # a token each
     project.env["CUDA_VISIBLE_DEVICES"] = "3,5"
     assert project.run("--profile", str(CHECKOUT / "profiles/local-gpu")).generated == 4
     assert sleepy_engine.take_calls(project) == ["a preload", "a start"]
     assert not processes_in(project)
+    assert (project / "shared_prefix").read_text() == "128"
 
     shutil.rmtree(project / "results")
     project.run()

@@ -38,6 +38,7 @@ class Workload:
     generates: bool = True  # False if it only scores
     savings: Savings = field(default_factory=Savings)
     shares_work: bool = False  # whether other jobs can take the requests that it has not read
+    shared_prefix: int = 0  # tokens that whole batches of generations have in common
     is_kept: bool = False  # whether it is to sleep afterwards, and serve later runs
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evalmake.engines.interface import MAX_ADAPTERS, Workload
+from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.compile_cache import choose_compile_cache
 from evalmake.errors import EvalmakeError
 from evalmake.models import files
@@ -17,6 +18,9 @@ _ADAPTERS_IN_A_BATCH = 8
 _COMPILE_ABOVE_S = 600
 _GRAPHS_ABOVE_S = 3
 _SECOND_IMPORT_ABOVE_S = 60
+# The `Workload.shared_prefix` from which a batch reads that prefix once, and not for each request.
+# It is off until `benchmarks/engine_choices.py prefix` has shown where that pays.
+CASCADE_FROM_TOKENS: int | None = None
 _GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
@@ -89,6 +93,8 @@ def engine_arguments(
         arguments["max_num_seqs"] = batch
         if workload.is_kept:  # A CPU's worker has no such mode, and sleeps with its memory.
             arguments["enable_sleep_mode"] = True
+        if _cascade_pays(model, workload):
+            arguments["disable_cascade_attn"] = False
     if not _UNCOMPILED & model.options.keys():
         arguments |= {"enforce_eager": True} if on_cpu else _compilation(model, workload, batch)
     if on_cpu:
@@ -115,11 +121,20 @@ def what_is_lacking(
             return lack
     if gpu_bytes and wanted.scores_spans and not started.scores_spans:
         return "likelihoods of several tokens"
+    if has.get("disable_cascade_attn", True) and not needs.get("disable_cascade_attn", True):
+        return "a long shared prefix"
     if wanted.savings.batch > started.savings.batch:
         return "such small batches"
     if _UNCOMPILED & has.keys() and not _UNCOMPILED & needs.keys():
         return "work that is long enough to compile for"
     return None
+
+
+def _cascade_pays(model: ResolvedModel, workload: Workload) -> bool:
+    """Two adapters in a batch share no cached prefix, and batch-invariant mode has no cascade."""
+    if CASCADE_FROM_TOKENS is None or model.deterministic or workload.adapters > 1:
+        return False
+    return workload.shared_prefix >= CASCADE_FROM_TOKENS and compat.has_cascade_attention()
 
 
 def _formats(model: ResolvedModel) -> dict[str, str]:

@@ -5,6 +5,7 @@ vLLM is imported only inside functions, since its environment variables must be 
 """
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from functools import cache
 from hashlib import sha256
@@ -45,6 +46,16 @@ def imports_again_in_children() -> bool:
     """Return whether vLLM would spawn its processes and not fork them, as after any use of CUDA."""
     context = _private(import_module("vllm.utils.system_utils"), "get_mp_context")()
     return bool(context.get_start_method() != "fork")
+
+
+def has_cascade_attention() -> bool:
+    """Return whether vLLM still has it. It went with the first model runner, by 0.35."""
+    return "disable_cascade_attn" in import_module("vllm").EngineArgs.__dataclass_fields__
+
+
+def allow_cascade_attention() -> None:
+    """Choose the first model runner, since the second ignores `disable_cascade_attn`."""
+    os.environ.setdefault("VLLM_USE_V2_MODEL_RUNNER", "0")
 
 
 def shut_down(engine: Any, timeout_s: float | None) -> None:

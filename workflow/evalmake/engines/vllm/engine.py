@@ -76,6 +76,8 @@ class VllmEngine:
         choose_processes(workload, on_cpu, on_cpu or compat.imports_again_in_children())
         if on_cpu:
             leave_batch_invariant_mode()
+        if arguments.get("disable_cascade_attn") is False:
+            compat.allow_cascade_attention()
         with ExitStack() as stack:
             stack.callback(Reaper().reap)
             with weights_to_load(model) as folder:

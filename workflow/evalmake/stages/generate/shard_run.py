@@ -155,6 +155,7 @@ class ShardRun:
             generates=any(shard.generates for shard in shards),
             savings=self._savings,
             shares_work=self._team.is_shared,
+            shared_prefix=self._shard.shared_prefix,
             is_kept=self._loader.keeps and self._shard.keep_engine_min > 0,
         )
 

@@ -14,6 +14,7 @@ from evalmake.engines.registry import engine_info
 from evalmake.stages.plan import costs, lengths
 from evalmake.stages.plan.groups import base_of
 from evalmake.stages.plan.missing import Cell, Rows
+from evalmake.stages.plan.prefixes import batch_prefix
 from evalmake.store.request_table import fixed_bytes
 from evalmake.system.tables import read_columns
 
@@ -93,6 +94,7 @@ def pack(
         longest = int((own["length"] + np.maximum(own["max_tokens"], 1)).max())
         if converses:  # How long they get is not known.
             longest = max(member.model.context for member in served)
+        generations = begin + np.flatnonzero(work["max_tokens"][begin:end])
         shard = Shard(
             store=store,
             time_limit_min=limits.time_limit_min,
@@ -108,6 +110,7 @@ def pack(
             scores_spans=bool(own["span"].any()),
             top_logprobs=int(own["top"].max()),
             generates=bool(own["max_tokens"].any()),
+            shared_prefix=batch_prefix(work["shared"][generations], work["member"][generations]),
             start_s=timing.start_s + timing.swap_s * (len({base_of(m.model) for m in served}) - 1),
             generate_s=float(own["cost"].sum(dtype=np.float64) * timing.pace),
         )
@@ -139,6 +142,7 @@ def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
             order
         ],
         "new": new,
+        "shared": work["length"] + begun - new,
         "output": output,
         "rank": lengths.start_ranks(left),
         "cost": costs.request_costs(cells[0].resolved, new, shares),

@@ -1,0 +1,26 @@
+"""How long a prefix the requests of one batch will have in common."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalmake.store.request_table import PREFIX_LEVELS
+
+_BATCH = 1024  # requests that run at once, roughly
+_MOST_REQUESTS = 0.9
+
+
+def batch_prefix(shared: NDArray[np.int32], members: NDArray[np.int32]) -> int:
+    """Return how many tokens whole batches share, for most of a shard's generations.
+
+    The arrays have an entry for each generation, sorted by model and prefix. `shared` counts the
+    tokens that it shares with the one before. The result is rounded down to one of `PREFIX_LEVELS`.
+    """
+    if len(shared) < 2:
+        return 0
+    is_first = np.concatenate([[True], members[1:] != members[:-1]])
+    batch = np.clip(np.bincount(members)[members], 2, _BATCH)
+    for level in reversed(PREFIX_LEVELS):
+        runs = np.cumsum(is_first | (shared < level))
+        if np.mean(np.bincount(runs)[runs] >= batch) >= _MOST_REQUESTS:
+            return level
+    return 0
