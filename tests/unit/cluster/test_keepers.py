@@ -60,8 +60,8 @@ def test_an_edit_to_a_loaded_library_is_seen(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("wanted", "lack"),
     [
-        ({"longest": 2047, "seconds": 100, "generates": False}, None),
-        ({"longest": 2048}, "this long"),
+        ({"longest": 8191, "seconds": 100, "generates": False}, None),
+        ({"longest": 8192}, "this long"),
         ({"top_logprobs": 500}, "log-probabilities"),
         ({"adapters": 1, "lora_rank": 8}, "adapters"),
         ({"scores_spans": True}, "several tokens"),

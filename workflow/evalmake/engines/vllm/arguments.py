@@ -24,6 +24,7 @@ CASCADE_FROM_TOKENS: int | None = None
 _GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
+_KEPT_CONTEXT = 8192  # so that the next task seldom needs a new engine
 _IDLE_GPU_SHARE = 0.98  # of its memory that is free
 # For each step of `Savings`: the most sequences and tokens in a batch.
 _SMALLER_BATCHES = {1: (256, 2048), 2: (32, 512)}
@@ -197,7 +198,8 @@ def _context(model: ResolvedModel, workload: Workload) -> int:
     """Return `max_model_len`: the power of two that fits, so compile caches are found again."""
     if model.deterministic or model.parts.get("long_rope"):
         return model.context
-    return min(model.context, max(2048, 1 << workload.longest.bit_length()))
+    least = _KEPT_CONTEXT if workload.is_kept and not workload.savings.batch else 2048
+    return min(model.context, max(least, 1 << workload.longest.bit_length()))
 
 
 def _lora(model: ResolvedModel, workload: Workload) -> dict[str, Any]:
