@@ -1,40 +1,53 @@
 """evalmake beside lm-eval, as whole processes, on the same prompts and with warm caches.
 
-    python benchmarks/against_lm_eval.py --warm gsm8k mmlu sweep lora    # on a GPU, with vLLM
-    python benchmarks/against_lm_eval.py gsm8k mmlu sweep lora
+    python benchmarks/against_lm_eval.py --warm paper gsm8k mmlu sweep lora   # on a GPU, with vLLM
+    python benchmarks/against_lm_eval.py [--brief] paper gsm8k mmlu kept sweep lora
+    python benchmarks/against_lm_eval.py scorer
     python benchmarks/against_lm_eval.py cpu
 
 `--warm` only writes the checkpoints, and fills the bytecode and compile caches of both.
+`--brief` times lm-eval on one checkpoint, one adapter and an eighth of MMLU, and scales that up.
 """
 
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from contenders import Evalmake, LmEval, stage_seconds
-from inputs import DATA, WORK, adapter, checkpoint, rows, write_rows
-from timing import timed
+from contenders import Evalmake, LmEval, run_lm_eval, stage_seconds
+from hub_folders import paper_tasks
+from inputs import DATA, REHEARSAL, WORK, adapter, asked_rows, checkpoint, write_rows
+from timing import run_each, show, timed
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
-CHECKPOINTS, ADAPTERS, ADAPTERS_TIMED = 4, 8, 2
+IS_BRIEF = "--brief" in sys.argv
+CHECKPOINTS, ADAPTERS = (2, 2) if REHEARSAL else (4, 8)
+CHECKPOINTS_TIMED, ADAPTERS_TIMED = (1, 1) if IS_BRIEF else (CHECKPOINTS, 2)
+MAX_TOKENS = 4 if REHEARSAL else 256
+PAPER = WORK / "lm-eval" / "paper"
+TIMED_COLD = {}  # for each work: its tasks, lm-eval's seconds, and whether those were scaled
 
 
 def gsm8k_task(**more):
-    files = {name: str(DATA / f"gsm8k/{name}.jsonl.xz") for name in ("test", "train_first_500")}
-    return {"gsm8k": {"data": files["test"], "fewshot": {"data": files["train_first_500"]}} | more}
+    data = write_rows(WORK / "gsm8k.jsonl", asked_rows("gsm8k/test"))
+    examples = {"data": str(DATA / "gsm8k/train_first_500.jsonl.xz")}
+    short = {"sampling": {"max_tokens": MAX_TOKENS}} if REHEARSAL else {}
+    return {"gsm8k": {"data": data, "fewshot": examples} | short | more}
 
 
 def mmlu_task(every):
-    data = write_rows(WORK / f"mmlu-{every}.jsonl", rows("mmlu/test")[::every])
+    data = write_rows(WORK / f"mmlu-{every}.jsonl", asked_rows("mmlu/test", every))
     return {"mmlu": {"data": data, "fewshot": {"data": str(DATA / "mmlu/dev.jsonl.xz")}}}
 
 
-def show(work, ours_s, theirs_s, **more):
+def compare(work, ours_s, theirs_s, **more):
     figures = {"evalmake_s": round(ours_s, 1), "lm_eval_s": round(theirs_s, 1)}
-    print(
-        json.dumps({"work": work, "ratio": round(theirs_s / ours_s, 2)} | figures | more),
-        flush=True,
-    )
+    show(work, ratio=round(theirs_s / ours_s, 2), **figures, **more)
+
+
+def compare_with_runs(work, ours, run, each_s, needed):
+    """lm-eval needs a run for each model. If fewer were timed, their mean stands for the rest."""
+    peer = {"lm_eval_runs_s": [round(s, 1) for s in each_s], "scaled": len(each_s) < needed}
+    compare(work, run.wall_s, sum(each_s) * needed / len(each_s), **profile(ours, run), **peer)
 
 
 def profile(ours, run):
@@ -45,14 +58,15 @@ def profile(ours, run):
 def warm(works):
     """Each engine that will be timed, a few at once to fit 80 GB. Small caches change no kernel."""
     asked = [{"prompt": "Question: Why?\nAnswer:", "target": "1"}]
-    models = {
-        "gsm8k": ["8b-0"],
-        "mmlu": ["8b-0"],
-        "sweep": [f"1b-{n}" for n in range(CHECKPOINTS)],
-        "lora": [f"1b-lora-{n}" for n in range(ADAPTERS)],
-    }
+    checkpoints = [f"1b-{n}" for n in range(CHECKPOINTS)]
+    models = dict.fromkeys(("gsm8k", "mmlu"), ("8b-0", "8b-1"))
+    models |= dict.fromkeys(("sweep", "paper"), checkpoints)
+    models["lora"] = [f"1b-lora-{n}" for n in range(ADAPTERS)]
+    works = [work for work in works if work in models]
     WORK.mkdir(parents=True, exist_ok=True)
-    timed("benchmarks.inputs", *(name for work in works for name in models[work]), folder=WORK)
+    tasks = {"mmlu": mmlu_task(7)} | dict.fromkeys(("gsm8k", "sweep", "lora"), gsm8k_task())
+    if "paper" in works:
+        tasks["paper"] = paper_tasks(PAPER)
 
     def small(gigabytes):
         return {"kv_cache_memory_bytes": gigabytes << 30, "gpu_memory_utilization": 0.05}
@@ -66,60 +80,108 @@ def warm(works):
         for work in (work for work in works if models[work][0].startswith(shape)):
             options = small(5) | ({"max_loras": ADAPTERS} if work == "lora" else {})
             model = {"path": str(WORK / "models" / models[work][0]), "options": options}
-            tasks = mmlu_task(7) if work == "mmlu" else gsm8k_task()
-            Evalmake(f"warm-{work}", {"m": model}, tasks).run()
+            Evalmake(f"warm-{work}", {"m": model}, tasks[work]).run()
 
     with ThreadPoolExecutor() as pool:
-        runs = [pool.submit(theirs, name) for name in {models[work][0] for work in works}]
+        runs = []
+        if "paper" in works:  # It has `datasets` convert each file.
+            words = "--model", "dummy", "--tasks", ",".join(tasks["paper"]), "--limit", 1
+            runs.append(pool.submit(timed, "lm_eval", *words, folder=PAPER))
+        timed("benchmarks.inputs", *(name for work in works for name in models[work]), folder=WORK)
+        runs += [pool.submit(theirs, name) for name in {models[work][0] for work in works}]
         for run in [*runs, *(pool.submit(ours, shape) for shape in ("8b", "1b"))]:
             run.result()
 
 
+def paper():
+    """Both run lm-eval's own tasks, as those define themselves."""
+    folders, tasks = [checkpoint("1b", n) for n in range(CHECKPOINTS)], paper_tasks(PAPER)
+    words = ["--tasks", ",".join(tasks), "--output_path", "results"]
+    if REHEARSAL:
+        tasks["gsm8k"]["sampling"] = {"max_tokens": MAX_TOKENS}
+        words += ["--gen_kwargs", f"max_gen_toks={MAX_TOKENS}"]
+    ours = Evalmake("paper", {folder.name: str(folder) for folder in folders}, tasks)
+    run = ours.run("--printshellcmds")
+    each_s = [run_lm_eval(PAPER, "vllm", f, *words).wall_s for f in folders[:CHECKPOINTS_TIMED]]
+    compare_with_runs("paper", ours, run, each_s, CHECKPOINTS)
+    theirs = max(PAPER.glob("results/*/results_*.json"), key=lambda file: file.name)
+    results = ours.folder / "results/lm_eval" / folders[len(each_s) - 1].name
+    accuracies = {
+        task: [
+            json.loads(file.read_text())["results"][task]["acc,none"]
+            for file in (results / task / "results.json", theirs)
+        ]
+        for task in tasks.keys() - {"gsm8k"}
+    }
+    show("paper, accuracy here and in lm-eval", **accuracies)
+
+
 def gsm8k():
     ours = Evalmake("gsm8k", {"m": str(checkpoint("8b"))}, gsm8k_task())
-    first, theirs = ours.run("--printshellcmds"), LmEval("gsm8k", ours.samples("gsm8k"), 256)
-    cached = "vllm", checkpoint("8b"), "--use_cache", "cache"
-    peer = theirs.run(*cached)
-    show(
-        "gsm8k",
-        first.wall_s,
-        peer.wall_s,
-        **profile(ours, first),
-        lm_eval_start_s=peer.first("Building contexts"),
-    )
+    run = ours.run("--printshellcmds")
+    peer = LmEval("gsm8k", ours.samples("gsm8k"), MAX_TOKENS).run("vllm", checkpoint("8b"))
+    start_s = round(peer.first("Building contexts"), 1)
+    compare("gsm8k", run.wall_s, peer.wall_s, **profile(ours, run), lm_eval_start_s=start_s)
+    TIMED_COLD["gsm8k"] = gsm8k_task(), peer.wall_s, False
+
+
+def scorer():
+    """GSM8K again with another scorer, when each has its cache."""
+    ours = Evalmake("scorer", {"m": str(checkpoint("8b"))}, gsm8k_task())
+    ours.run()
+    theirs = LmEval("scorer", ours.samples("gsm8k"), MAX_TOKENS)
+    theirs.run(*(cached := ("vllm", checkpoint("8b"), "--use_cache", "cache")))
     ours.config["tasks"]["gsm8k"]["scorer"] = "exact"
     theirs.task["metric_list"][0]["ignore_case"] = True
     again = ours.run("--printshellcmds")
-    show("another scorer", again.wall_s, theirs.run(*cached).wall_s, **stage_seconds(again))
+    compare("another scorer", again.wall_s, theirs.run(*cached).wall_s, **stage_seconds(again))
 
 
 def mmlu():
+    """lm-eval uses no prefix cache here, so the time of its requests grows with their number."""
     ours = Evalmake("mmlu", {"m": str(checkpoint("8b"))}, mmlu_task(7))
-    run = ours.run("--printshellcmds")
-    peer = LmEval("mmlu", ours.samples("mmlu")).run("vllm", checkpoint("8b"))
-    show("mmlu", run.wall_s, peer.wall_s, **profile(ours, run))
-    requests_s = peer.last("Running loglikelihood") - peer.first("Running loglikelihood")
-    show("mmlu, requests alone", ours.usage("generate_s"), requests_s)
+    run, samples = ours.run("--printshellcmds"), ours.samples("mmlu")
+    given = samples[:: 8 if IS_BRIEF else 1]
+    peer = LmEval("mmlu", given).run("vllm", checkpoint("8b"))
+    timed_s = peer.last("Running loglikelihood") - peer.first("Running loglikelihood")
+    requests_s = timed_s * len(samples) / len(given)
+    theirs_s = peer.wall_s - timed_s + requests_s
+    compare("mmlu", run.wall_s, theirs_s, **profile(ours, run), scaled=IS_BRIEF)
+    compare("mmlu, requests alone", ours.usage("generate_s"), requests_s, scaled=IS_BRIEF)
+    TIMED_COLD["mmlu"] = mmlu_task(7), theirs_s, IS_BRIEF
+
+
+def kept():
+    """After `gsm8k` or `mmlu`: the same work, for a new checkpoint on an engine that is asleep."""
+    assert TIMED_COLD, "name gsm8k or mmlu before kept"
+    ours = Evalmake("kept", {"m": str(checkpoint("8b", 1))}, gsm8k_task(limit=2), keep_engine_min=5)
+    try:
+        ours.run()
+        for work, (tasks, theirs_s, is_scaled) in TIMED_COLD.items():
+            ours.start_over()
+            ours.config |= {"models": {"m": str(checkpoint("8b"))}, "tasks": tasks}
+            run = ours.run("--printshellcmds")
+            assert [attempt["woke_engine"] for attempt in ours.attempts()] == [True], run.lines
+            figures = profile(ours, run) | {"scaled": is_scaled}
+            compare(f"{work}, on a kept engine", run.wall_s, theirs_s, **figures)
+    finally:
+        ours.stop_engines()
 
 
 def sweep():
     folders = [checkpoint("1b", n) for n in range(CHECKPOINTS)]
     ours = Evalmake("sweep", {folder.name: str(folder) for folder in folders}, gsm8k_task())
-    run, theirs = ours.run("--printshellcmds"), LmEval("sweep", ours.samples("gsm8k"), 256)
-    each_s = [theirs.run("vllm", folder).wall_s for folder in folders]
-    show("sweep", run.wall_s, sum(each_s), **profile(ours, run), lm_eval_runs_s=each_s)
+    run, theirs = ours.run("--printshellcmds"), LmEval("sweep", ours.samples("gsm8k"), MAX_TOKENS)
+    each_s = [theirs.run("vllm", folder).wall_s for folder in folders[:CHECKPOINTS_TIMED]]
+    compare_with_runs("sweep", ours, run, each_s, CHECKPOINTS)
 
 
 def lora():
-    folders = [adapter("1b", n) for n in range(ADAPTERS)]
+    folders, base = [adapter("1b", n) for n in range(ADAPTERS)], checkpoint("1b")
     ours = Evalmake("lora", {folder.name: str(folder) for folder in folders}, gsm8k_task())
-    run, theirs = ours.run("--printshellcmds"), LmEval("lora", ours.samples("gsm8k"), 256)
-    timed_runs = (
-        theirs.run("vllm", checkpoint("1b"), lora_local_path=f) for f in folders[:ADAPTERS_TIMED]
-    )
-    each_s = [peer.wall_s for peer in timed_runs]
-    total_s = sum(each_s) * ADAPTERS / ADAPTERS_TIMED
-    show("lora", run.wall_s, total_s, **profile(ours, run), lm_eval_runs_s=each_s)
+    run, theirs = ours.run("--printshellcmds"), LmEval("lora", ours.samples("gsm8k"), MAX_TOKENS)
+    each_s = [theirs.run("vllm", base, lora_local_path=f).wall_s for f in folders[:ADAPTERS_TIMED]]
+    compare_with_runs("lora", ours, run, each_s, ADAPTERS)
 
 
 def cpu():
@@ -136,16 +198,15 @@ def cpu():
             LmEval(f"cpu-{name}", ours.samples(name), max_tokens),
         )
         peer = theirs.run("hf", SMOL, "--device", "cpu", dtype="float32")
-        show(f"{name} on a CPU", run.wall_s, peer.wall_s, **profile(ours, run))
+        compare(f"{name} on a CPU", run.wall_s, peer.wall_s, **profile(ours, run))
 
 
 if __name__ == "__main__":
-    known = {work.__name__: work for work in (gsm8k, mmlu, sweep, lora, cpu)}
-    words = [word for word in sys.argv[1:] if word != "--warm"]
+    known = {work.__name__: work for work in (paper, gsm8k, scorer, mmlu, kept, sweep, lora, cpu)}
+    words = [word for word in sys.argv[1:] if word not in ("--warm", "--brief")]
     if not words or set(words) - known.keys():
         sys.exit(__doc__)
     if "--warm" in sys.argv:
         warm(words)
     else:
-        for word in words:
-            known[word]()
+        run_each(known, words)

@@ -5,11 +5,12 @@ import json
 import re
 import shutil
 from collections import Counter
+from importlib.util import find_spec
 
 import pyarrow.parquet as pq
 import yaml
 
-from inputs import CHECKOUT, WORK, write_rows
+from inputs import CHECKOUT, REHEARSAL, WORK, write_rows
 from timing import timed
 
 
@@ -21,7 +22,8 @@ class Evalmake:
         self.folder = WORK / "evalmake" / name
         shutil.rmtree(self.folder, ignore_errors=True)
         (self.folder / "config").mkdir(parents=True)
-        self.config = {"models": models, "tasks": tasks} | settings
+        report = {} if find_spec("vl_convert") and not REHEARSAL else {"report": {"figures": False}}
+        self.config = {"models": models, "tasks": tasks} | report | settings
 
     def run(self, *arguments):
         (self.folder / "config/config.yaml").write_text(
@@ -33,6 +35,20 @@ class Evalmake:
     def usage(self, column):
         with (self.folder / "results/usage.csv").open() as file:
             return sum(float(row[column] or 0) for row in csv.DictReader(file))
+
+    def start_over(self):
+        """Remove the results, the store and the remembered hashes. A kept engine stays."""
+        for name in ("results", ".evalmake"):
+            shutil.rmtree(self.folder / name)
+
+    def attempts(self):
+        return [json.loads(f.read_text()) for f in self.folder.glob(".evalmake/attempts/*.json")]
+
+    def stop_engines(self):
+        listed = timed("evalmake", "engine", "list", "--json", folder=self.folder)
+        for engine in json.loads("".join(line for _, line in listed.lines)):
+            if engine["project"] == str(self.folder.resolve()):
+                timed("evalmake", "engine", "stop", engine["id"], folder=self.folder)
 
     def samples(self, task):
         return pq.read_table(
@@ -79,13 +95,21 @@ class LmEval:
     def run(self, backend, model, *arguments, **options):
         (self.folder / "tasks").mkdir(exist_ok=True)
         (self.folder / "tasks/work.yaml").write_text(yaml.safe_dump(self.task))
-        # vLLM's compile cache is found by the model's path, so all of one shape go by one name.
-        if backend == "vllm":
-            link = WORK / "lm-eval" / model.name.partition("-")[0]
-            (self.folder / "link").symlink_to(model)
-            (self.folder / "link").replace(link)
-            model, options = link, {"max_model_len": 4096, "gpu_memory_utilization": 0.85} | options
-        given = json.dumps({"pretrained": model} | options, default=str)
-        words = "--model", backend, "--model_args", given, "--include_path", "tasks"
-        batch = "--batch_size", "auto" if backend == "vllm" else "16"
-        return timed("lm_eval", *words, "--tasks", "work", *batch, *arguments, folder=self.folder)
+        words = "--include_path", "tasks", "--tasks", "work", *arguments
+        return run_lm_eval(self.folder, backend, model, *words, **options)
+
+
+def run_lm_eval(folder, backend, model, *arguments, **options):
+    if REHEARSAL:
+        backend, arguments = "hf", (*arguments, "--device", "cpu")
+        options = {"peft": options["lora_local_path"]} if "lora_local_path" in options else {}
+    # vLLM's compile cache is found by the model's path, so all of one shape go by one name.
+    if backend == "vllm":
+        link = WORK / "lm-eval" / model.name.partition("-")[0]
+        (folder / "link").symlink_to(model)
+        (folder / "link").replace(link)
+        model, options = link, {"max_model_len": 4096, "gpu_memory_utilization": 0.85} | options
+    given = json.dumps({"pretrained": model} | options, default=str)
+    batch = "auto" if backend == "vllm" else "1" if REHEARSAL else "16"
+    words = "--model", backend, "--model_args", given, "--batch_size", batch
+    return timed("lm_eval", *words, *arguments, folder=folder)

@@ -13,6 +13,9 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("EVALMAKE_TEST_DATA", CHECKOUT.parent / "shared" / "data")).absolute()
 WORK = Path(os.environ.get("EVALMAKE_BENCHMARK_DIR", Path(tempfile.gettempdir(), "evalmake-bench")))
 TOKENIZER = os.environ.get("EVALMAKE_BENCHMARK_TOKENIZER", "HuggingFaceTB/SmolLM2-135M")
+# A rehearsal runs every step on a CPU, with tiny models and a few rows. Its times mean nothing.
+REHEARSAL = bool(os.environ.get("EVALMAKE_BENCHMARK_REHEARSAL"))
+WORK = WORK / "rehearsal" if REHEARSAL else WORK
 # Hidden size, MLP size, layers, attention heads and key-value heads.
 SHAPES = {
     "tiny": (128, 256, 2, 4, 2),
@@ -25,6 +28,11 @@ _ATTENTION = ("q_proj", "k_proj", "v_proj", "o_proj")
 def rows(name):
     with lzma.open(DATA / f"{name}.jsonl.xz", "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def asked_rows(name, every=1):
+    found = rows(name)[::every]
+    return found[:: len(found) // 4][:4] if REHEARSAL else found
 
 
 def write_rows(path, values):
@@ -55,7 +63,11 @@ def gsm8k_prompts():
         f"Question: {row['question']}\nAnswer: {row['answer']}\n\n"
         for row in rows("gsm8k/train_first_500")[:5]
     )
-    return [f"{shots}Question: {row['question']}\nAnswer:" for row in rows("gsm8k/test")]
+    return [f"{shots}Question: {row['question']}\nAnswer:" for row in asked_rows("gsm8k/test")]
+
+
+def _shape(name):
+    return SHAPES["tiny" if REHEARSAL else name]
 
 
 def _write_checkpoint(folder, shape, seed):
@@ -67,7 +79,7 @@ def _write_checkpoint(folder, shape, seed):
         "hidden_size intermediate_size num_hidden_layers num_attention_heads num_key_value_heads"
     )
     config = LlamaConfig(
-        **dict(zip(names.split(), SHAPES[shape], strict=True)),
+        **dict(zip(names.split(), _shape(shape), strict=True)),
         vocab_size=len(tokenizer),
         max_position_embeddings=8192,
         bos_token_id=tokenizer.bos_token_id,
@@ -75,7 +87,8 @@ def _write_checkpoint(folder, shape, seed):
     )
     torch.manual_seed(seed)
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
-        network = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+        dtype = torch.float32 if REHEARSAL else torch.bfloat16  # so that accuracies agree exactly
+        network = AutoModelForCausalLM.from_config(config, dtype=dtype)
     network.save_pretrained(folder, max_shard_size="5GB")
     tokenizer.save_pretrained(folder)
 
@@ -84,7 +97,7 @@ def _write_adapter(folder, shape, seed, rank=16):
     import torch
     from safetensors.torch import save_file
 
-    hidden, _, layers, heads, shared = SHAPES[shape]
+    hidden, _, layers, heads, shared = _shape(shape)
     torch.manual_seed(seed)
     tensors = {}
     for layer in range(layers):

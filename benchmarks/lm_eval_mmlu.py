@@ -12,24 +12,13 @@ import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from against_lm_eval import profile, show
+from against_lm_eval import compare, profile
 from contenders import Evalmake
+from hub_folders import by_subject, write_dataset
 from inputs import DATA, WORK, checkpoint, rows, write_rows
 from timing import timed
 
 HOME = WORK / "lm-eval" / "own-mmlu"
-
-
-def write_dataset(splits):
-    """Write a folder that `datasets` takes for the Hub's dataset, so the task runs unchanged."""
-    folder, configs = HOME / "cais/mmlu", []
-    for subject in sorted({row["subject"] for row in splits["dev"]}):
-        files = [{"split": split, "path": f"{subject}/{split}.jsonl"} for split in splits]
-        configs.append({"config_name": subject, "data_files": files})
-        for file in files:
-            own = [row for row in splits[file["split"]] if row["subject"] == subject]
-            write_rows(folder / file["path"], own)
-    (folder / "README.md").write_text(f"---\nconfigs: {json.dumps(configs)}\n---\n")
 
 
 def lm_eval(backend, options, *more):
@@ -41,7 +30,7 @@ def lm_eval(backend, options, *more):
 def main(shape="8b"):
     on_gpu = shape != "tiny"
     asked = rows("mmlu/test")[:: 7 if on_gpu else 97]
-    write_dataset({"test": asked, "dev": rows("mmlu/dev")})
+    write_dataset(HOME / "cais/mmlu", by_subject({"test": asked, "dev": rows("mmlu/dev")}))
     test, dev = write_rows(HOME / "test.jsonl", asked), str(DATA / "mmlu/dev.jsonl.xz")
     task = {"lm_eval": "mmlu", "splits": {"test": test, "dev": dev}, "fewshot": 5}
     path = str(WORK / "models" / f"{shape}-0")
@@ -66,7 +55,7 @@ def main(shape="8b"):
     words = "--batch_size", "auto" if on_gpu else "1", "--output_path", "results"
     device = () if on_gpu else ("--device", "cpu")
     peer = lm_eval("vllm" if on_gpu else "hf", options, *words, *device)
-    show("lm_eval:mmlu", run.wall_s, peer.wall_s, questions=len(asked))
+    compare("lm_eval:mmlu", run.wall_s, peer.wall_s, questions=len(asked))
     written = (
         ours.folder / "results/lm_eval/m/mmlu/results.json",
         max(HOME.glob("results/*/results_*.json")),

@@ -1,9 +1,11 @@
 """Time a whole process, and each line that it prints."""
 
+import json
 import os
 import subprocess
 import sys
 import time
+import traceback
 from dataclasses import dataclass
 
 from inputs import CHECKOUT, WORK
@@ -24,6 +26,24 @@ class Timed:
 
     def last(self, text):
         return next(at for at, line in reversed(self.lines) if text in line)
+
+
+def show(work, **figures):
+    print(json.dumps({"work": work} | figures), flush=True)
+
+
+def run_each(known, words):
+    """Run the named measurements. One that fails does not cost the others their GPU time."""
+    has_failed = False
+    for word in words:
+        began = time.monotonic()
+        try:
+            known[word]()
+        except Exception:
+            traceback.print_exc()
+            has_failed = True
+        print(f"{word} took {time.monotonic() - began:.0f} s in all", file=sys.stderr, flush=True)
+    sys.exit(has_failed)
 
 
 def timed(module, *arguments, folder, checkout=CHECKOUT):

@@ -1,0 +1,230 @@
+"""The measurements behind the thresholds in `engines/vllm/arguments.py` and `likelihoods.py`.
+
+    python benchmarks/engine_choices.py --warm modes prefix      # fills the compile caches
+    python benchmarks/engine_choices.py modes prefix likelihoods
+
+modes        eager, graphs and compiled, and one process against two: start and work, at 1B
+prefix       cascade attention against none after prefixes of three lengths, and bare vLLM, at 8B
+likelihoods  ARC's choices in one pass each, against token by token from the prefix cache, at 8B
+
+vLLM is imported once, and each engine starts in a fork, so no start includes that import.
+"""
+
+import math
+import multiprocessing
+import os
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+
+from evalmake.config.models import Weights
+from evalmake.engines.interface import Workload, start_engine
+from evalmake.engines.runner import run_without_store
+from evalmake.engines.vllm import arguments, compat
+from evalmake.engines.vllm.engine import preload
+from evalmake.models.contents import Folders
+from evalmake.models.fingerprint import fingerprint
+from evalmake.models.tokenizer import load_tokenizer
+from evalmake.store.requests import Decoding, Failure, Request
+from evalmake.system.imports import collect_seldom
+from hub_folders import arc_questions
+from inputs import REHEARSAL, WORK, asked_rows, checkpoint, gsm8k_prompts, rows
+from timing import run_each, show, timed
+
+IS_WARMING = "--warm" in sys.argv
+TOKENS = 4 if REHEARSAL else 128  # in an answer
+PREFIXES = (256, 512) if REHEARSAL else (1024, 2048, 4000)
+CONTEXT = 8192
+# What the planner's guess must be for evalmake to choose each mode.
+MODES = {"eager": 0, "graphs": 30, "compiled": math.inf}
+SMALL = {"kv_cache_memory_bytes": 2 << 30, "gpu_memory_utilization": 0.05}  # to warm side by side
+
+
+@cache
+def model_of(shape):
+    WORK.mkdir(parents=True, exist_ok=True)
+    if not (WORK / "models" / f"{shape}-0/tokenizer.json").exists():
+        timed("benchmarks.inputs", f"{shape}-0", folder=WORK)  # Here it would start CUDA.
+    folder = str(checkpoint(shape))
+    model = fingerprint(Weights(path=folder, engine="vllm"), Folders(folder, folder), False)
+    return replace(model, options=SMALL if IS_WARMING else {})
+
+
+def apart(function, *given):
+    """Return a function's result from another process, whose end frees the GPU."""
+    context = multiprocessing.get_context("spawn" if compat.imports_again_in_children() else "fork")
+    with ProcessPoolExecutor(1, context, os.dup2, (2, 1)) as pool:  # vLLM logs to stdout.
+        return pool.submit(function, *given).result()
+
+
+def generations(prompts, tokens):
+    """With no end token, so that all contenders generate as much."""
+    decoding = Decoding(max_tokens=tokens)
+    return [Request(str(number), ids, decoding) for number, ids in enumerate(prompts)]
+
+
+def answer(engine, requests):
+    """Return the seconds that some requests take from an empty prefix cache, and their outcomes."""
+    engine.llm.reset_prefix_cache()
+    began = time.monotonic()
+    outcomes = {event.key: event for event in run_without_store(engine, requests) if event}
+    seconds = round(time.monotonic() - began, 2)
+    failed = [each for each in outcomes.values() if isinstance(each, Failure)]
+    assert len(outcomes) == len(requests) and not failed, failed[:1]
+    return seconds, outcomes
+
+
+def time_mode(model, mode, processes):
+    os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = str(processes - 1)
+    prompts = load_tokenizer(model)(gsm8k_prompts()).input_ids
+    began = time.monotonic()
+    with closing(start_engine(model, Workload(2000, MODES[mode]))) as engine:
+        answer(engine, generations(prompts[:64], 2))
+        figures = {"start_s": round(time.monotonic() - began, 1)}
+        figures["imported_again"] = processes > 1 and compat.imports_again_in_children()
+        for name, some in () if IS_WARMING else (("few_s", prompts[:32]), ("all_s", prompts)):
+            figures[name] = answer(engine, generations(some, TOKENS))[0]
+    return figures
+
+
+def modes():
+    found = {}
+    for mode, processes in (*((mode, 2) for mode in MODES), ("graphs", 1)):
+        figures = apart(time_mode, model_of("1b"), mode, 1 if REHEARSAL else processes)
+        show(f"{mode}, in {processes} process(es)", **figures)
+        found.setdefault(mode, figures)
+    for simpler, faster in pairwise(MODES):
+        extra_s = found[faster]["start_s"] - found[simpler]["start_s"]
+        gains = {
+            name: found[simpler][name] / found[faster][name] - 1 for name in ("few_s", "all_s")
+        }
+        even = {name: round(extra_s / gain) if gain > 0 else None for name, gain in gains.items()}
+        show(f"{faster} beats {simpler} on work of this many of its own seconds", **even)
+
+
+def after_prefix(model, length):
+    tokenizer = load_tokenizer(model)
+    shots = rows("gsm8k/train_first_500")[:60]
+    text = "".join(f"Question: {row['question']}\nAnswer: {row['answer']}\n\n" for row in shots)
+    start = tokenizer(text).input_ids[:length]
+    assert len(start) == length
+    asked = [f"\n\nQuestion: {row['question']}\nAnswer:" for row in asked_rows("gsm8k/test")]
+    return [start + ids for ids in tokenizer(asked, add_special_tokens=False).input_ids]
+
+
+def time_prefixes(model, with_cascade):
+    """The shorter prefixes get shorter answers, since only their ratio is wanted."""
+    arguments.CASCADE_FROM_TOKENS = 1 if with_cascade else None
+    workload, seconds = Workload(CONTEXT - 1, MODES["graphs"], shared_prefix=PREFIXES[-1]), {}
+    with closing(start_engine(model, workload)) as engine:
+        answer(engine, generations(after_prefix(model, PREFIXES[0])[:64], 2))
+        for length in PREFIXES:
+            tokens = TOKENS if length == PREFIXES[-1] else TOKENS // 2
+            seconds[length] = answer(engine, generations(after_prefix(model, length), tokens))[0]
+    return seconds
+
+
+def time_bare_vllm(model):
+    from vllm import LLM, SamplingParams
+
+    options = model.options
+    if REHEARSAL:
+        os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"
+        options = SMALL | {"enforce_eager": True}
+    llm = LLM(model.folders.weights, **options)
+    prompts = [{"prompt_token_ids": ids} for ids in after_prefix(model, PREFIXES[-1])]
+    for some, tokens in ((prompts[:64], 2), (prompts, TOKENS))[: 1 if IS_WARMING else 2]:
+        llm.reset_prefix_cache()
+        began = time.monotonic()
+        settings = SamplingParams(temperature=0, max_tokens=tokens, ignore_eos=True)
+        llm.generate(some, settings, use_tqdm=False)
+        seconds = round(time.monotonic() - began, 2)
+    compat.shut_down(llm.llm_engine, None)
+    return seconds
+
+
+def prefix():
+    model, exists = model_of("8b"), compat.has_cascade_attention()
+    ours = {"without": apart(time_prefixes, model, False)}
+    if exists or REHEARSAL:
+        ours["with"] = apart(time_prefixes, model, True)
+        for length in PREFIXES:
+            without_s, with_s = (seconds[length] for seconds in ours.values())
+            figures = {"with_s": with_s, "without_s": without_s}
+            show(f"cascade after {length} tokens", speed=round(without_s / with_s, 2), **figures)
+    bare_s = apart(time_bare_vllm, model)
+    speeds = {f"{way}_cascade": round(bare_s / s[PREFIXES[-1]], 2) for way, s in ours.items()}
+    show(f"against bare vLLM after {PREFIXES[-1]} tokens", bare_s=bare_s, **speeds)
+
+
+def choices(model, shots, questions):
+    tokenizer, requests = load_tokenizer(model), []
+    examples = "".join(
+        f"Question: {row['question']}\nAnswer: {row['choices']['text'][0]}\n\n"
+        for row in rows("arc_challenge/validation")[:shots]
+    )
+    for row in arc_questions()[:questions]:
+        # Each context begins differently, as when examples are drawn for each question.
+        text = (
+            f"{row['id'][::-1]}\n{examples}" * bool(shots) + f"Question: {row['question']}\nAnswer:"
+        )
+        context = tokenizer(text).input_ids
+        for choice in row["choices"]["text"]:
+            tokens = context + tokenizer(f" {choice}", add_special_tokens=False).input_ids
+            requests.append(Request(str(len(requests)), tokens, Decoding(start=len(context))))
+    return requests
+
+
+def time_likelihoods(model):
+    """A vLLM that can score from an offset never goes token by token, so all three are one."""
+    from evalmake.engines.vllm import likelihoods
+
+    ways = {"as_chosen": likelihoods._PROBE_COST, "one_pass": math.inf, "by_token": 0}
+    workload, found = Workload(4000, MODES["graphs"], scores_spans=True, generates=False), {}
+    with closing(start_engine(model, workload)) as engine:
+        answer(engine, choices(model, 0, 16))
+        for shots, questions in ((0, 400), (5, 200), (25, 64)):
+            requests, figures, values = choices(model, shots, questions), {}, []
+            for way, likelihoods._PROBE_COST in ways.items():
+                figures[f"{way}_s"], outcomes = answer(engine, requests)
+                values.append([outcomes[request.key].logprob for request in requests])
+            gap = max(max(each) - min(each) for each in zip(*values, strict=True))
+            sizes = {"requests": len(requests), "tokens": sum(len(r.tokens) for r in requests)}
+            found[shots] = figures | sizes | {"largest_difference": round(gap, 3)}
+    return found
+
+
+def likelihoods():
+    for shots, figures in apart(time_likelihoods, model_of("8b")).items():
+        show(f"ARC, {shots}-shot", **figures, from_an_offset=compat.scores_from_an_offset())
+
+
+def warm(works):
+    compiling = {
+        "modes": (time_mode, "1b", "compiled", 1 if REHEARSAL else 2),
+        "prefix": (time_bare_vllm, "8b"),
+    }
+    jobs = [compiling[work] for work in works if work in compiling]
+    jobs = [(function, model_of(shape), *more) for function, shape, *more in jobs]
+    for job in jobs:
+        apart(*job)
+
+
+if __name__ == "__main__":
+    known = {work.__name__: work for work in (modes, prefix, likelihoods)}
+    words = [word for word in sys.argv[1:] if word != "--warm"]
+    if not words or set(words) - known.keys():
+        sys.exit(__doc__)
+    collect_seldom()
+    began = time.monotonic()
+    preload(False)
+    import_s = round(time.monotonic() - began, 1)
+    show("importing vLLM", seconds=import_s, can_fork=not compat.imports_again_in_children())
+    if IS_WARMING:
+        warm(words)
+    else:
+        run_each(known, words)
