@@ -98,7 +98,8 @@ def pack(
         shard = Shard(
             store=store,
             time_limit_min=limits.time_limit_min,
-            keep_engine_min=limits.keep_engine_min if can_sleep else 0.0,
+            # An environment is the user's code, whose state must not reach the next run.
+            keep_engine_min=limits.keep_engine_min if can_sleep and not converses else 0.0,
             group=group,
             members=served,
             requests=int(end - begin),
