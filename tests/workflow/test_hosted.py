@@ -41,7 +41,7 @@ def mishap(prompt, _):
 def configure(project, servers):
     """Use the docs' config on model-written rows, with each model's address that of its stub.
 
-    The task `paper` is humaneval as it is built in, with its five stop strings.
+    The task `paper` is humaneval with its five stop strings.
     """
     project.config |= yaml.safe_load(blocks("docs/hosted.md", "yaml")[0])
     for name, model in project.config["models"].items():
@@ -57,7 +57,8 @@ def configure(project, servers):
     tasks = project.config["tasks"]
     tasks["gsm8k"] |= {"data": "test.jsonl", "fewshot": {"data": "train.jsonl"}}
     tasks["humaneval"]["data"] = "plus.jsonl"
-    tasks["paper"] = {"extends": "humaneval", "data": "add.jsonl"}
+    stop = ["\nclass", "\ndef", "\n#", "\nif", "\nprint"]
+    tasks["paper"] = {"extends": "humaneval", "data": "add.jsonl", "sampling": {"stop": stop}}
 
 
 def test_humaneval_and_gsm8k_run_on_each_api_and_refusals_are_counted(project):

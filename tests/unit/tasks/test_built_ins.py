@@ -6,8 +6,10 @@ import tarfile
 import pytest
 import yaml
 
+from evalmake.config.experiment import prompt_settings
 from evalmake.config.library import BUILT_IN
-from prepared import jsonl, prepared
+from evalmake.config.models import Model
+from prepared import jsonl, load_task, prepared
 from public_data import public_file, public_rows
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -147,6 +149,29 @@ def test_humaneval_and_mbpp():
     (item,) = items("mbpp", rows[10:11], rows[:10])
     assert [row["task_id"] for row in rows[:10] if row["code"] in item["prompt"]] == [2, 3, 4]
     assert item["prompt"].endswith(f"{rows[10]['test_list'][2]}\n[BEGIN]\n")
+
+
+@pytest.mark.parametrize(
+    ("task", "model", "count"),
+    [
+        ({}, {}, 5),
+        ({}, {"mode": "chat"}, 0),
+        ({"mode": "qa"}, {}, 0),
+        ({"sampling": {"stop": []}}, {}, 0),
+        ({"sampling": {"stop": "\ndef"}}, {"mode": "chat"}, 1),
+        (
+            {
+                "prompt": None,
+                "messages": [{"role": r, "content": "a"} for r in ("user", "assistant")],
+            },
+            {},
+            5,
+        ),
+    ],
+)
+def test_humaneval_stops_only_a_model_that_goes_on_from_its_text(task, model, count):
+    loaded = load_task("humaneval", task).experiment.tasks["humaneval"]
+    assert len(prompt_settings(Model(path="m", **model), loaded).sampling.stop or []) == count
 
 
 def test_bbh():

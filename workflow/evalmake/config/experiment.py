@@ -97,11 +97,12 @@ class Experiment(SharedSettings):
 def prompt_settings(model: Model, task: Task) -> PromptSettings:
     """Return a task's settings merged with a model's. The model's win."""
     is_chat = task.messages or task.made_by.info.converses
+    mode = model.mode or task.mode or ("chat" if is_chat else "completion")
     return PromptSettings(
-        mode=model.mode or task.mode or ("chat" if is_chat else "completion"),
+        mode=mode,
         chat_template=model.chat_template or task.chat_template,
         chat_template_args=task.chat_template_args | model.chat_template_args,
-        sampling=task.sampling.overridden_by(model.sampling),
+        sampling=task.sampling_in(mode).overridden_by(model.sampling),
         truncate=model.truncate or task.truncate or "error",
         max_prompt_tokens=model.max_prompt_tokens or task.max_prompt_tokens,
         reasoning=model.reasoning or task.reasoning,

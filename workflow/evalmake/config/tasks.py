@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from evalmake.config.environment import Environment
-from evalmake.config.sampling import Reasoning, Sampling
+from evalmake.config.sampling import NonEmpty, Reasoning, Sampling
 from evalmake.config.scorers import Scorer
 from evalmake.config.section import Count, Flag, Location, Options, Section, Text, listed, mistake
 from evalmake.config.sources import Source
@@ -201,6 +201,7 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
     variant: Variant | None = None
     extends: str | None = None
     delimiter: str = " "
+    completion_stop: Annotated[list[NonEmpty] | None, BeforeValidator(listed)] = None
     language: Language | None = None
     references: Location | None = None  # a folder, in place of those that a benchmark downloads
     budgets: list[PositiveInt] | None = None  # lower token limits at which to score it too
@@ -218,6 +219,14 @@ class Task(ItemSettings, PromptSettings, About, Ablation):
     def kind(self) -> Kind:
         own = self.made_by.info.kind
         return own(self) if own else self.scorer[0].info.kind
+
+    def sampling_in(self, mode: Mode) -> Sampling:
+        """Return `sampling`, with `completion_stop` if the model goes on from the task's text."""
+        last = (self.messages or [])[-1:]
+        is_begun = any(isinstance(m, Message) and m.role == "assistant" for m in last)
+        if self.completion_stop and (mode == "completion" or is_begun):
+            return Sampling(stop=self.completion_stop).overridden_by(self.sampling)
+        return self.sampling
 
     @property
     def runs_model_code(self) -> bool:
