@@ -28,8 +28,8 @@ class Architecture:
 
     def __init__(self, folder: Path, options: dict[str, Any]) -> None:
         whole = read_json(folder / "config.json") | options.get("hf_overrides", {})
-        self._stated = whole | (whole.get("text_config") or {})
         whole.pop("_name_or_path", None)
+        self._stated = whole | (whole.get("text_config") or {})
         self.config: dict[str, Any] = _meaning(json.dumps(whole, sort_keys=True)) | self._stated
         self.multimodal = bool({"vision_config", "audio_config"} & whole.keys())
         self._folder, self._asked = folder, options.get("max_model_len")
