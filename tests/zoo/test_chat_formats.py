@@ -13,6 +13,8 @@ from evalmake.scorers.answers.reasoning import after_reasoning
 from evalmake.stages.render.renderer import Renderer
 from evalmake.stages.render.settings import CellSettings
 from evalmake.store.requests import Request, parse_decoding
+from evalmake.tasks.lm_eval.generation import sampling_of
+from evalmake.tasks.lm_eval.requests import form_name, placeholder
 from project import sums, sums_task
 from zoo import chat_styles as styles
 from zoo.asking import item, resolved
@@ -28,19 +30,28 @@ HOME_MADE = replace(
     "{{ '<plan>' ~ m.thinking ~ '</plan>' if m.thinking }}"
     r"{{ m.content ~ '<|im_end|>\n' }}",
 )
+ENDLESS_PHI = replace(styles.PHI, more_eos=(), special=("<|end|>",))
+CHOICE = {"type": "loglikelihood", "continuation": "A"}
+
+
+def generating(*stop):
+    return {
+        "type": "generate_until",
+        "sampling": sampling_of("t", {"until": [*stop], "max_gen_toks": 4}),
+    }
 
 
 @pytest.fixture
 def rendered(here, checkpoint):
     """A function from a style and settings to the tokenizer, renderer and rows of one question."""
 
-    def render(style, question="Why?", **settings):
+    def render(style, question="Why?", columns=(), **settings):
         folder = shutil.copytree(checkpoint("olmo2"), here / "model", dirs_exist_ok=True)
         (folder / "generation_config.json").write_text(json.dumps(style.write(folder)))
         model = resolved(folder, "transformers")
         tokenizer = load_tokenizer(model)
         renderer = Renderer(model, tokenizer, CellSettings(**{"mode": "chat"} | settings), [])
-        return tokenizer, renderer, list(renderer.rows([item(question)]))
+        return tokenizer, renderer, list(renderer.rows([item(question) | dict(columns)]))
 
     return render
 
@@ -91,7 +102,7 @@ def test_only_the_answer_is_graded(rendered, style, arguments, opening, closing,
         ),
         (replace(styles.CHATML, eos="</s>", more_eos=(), special=()), "<|im_end|>"),
         (replace(styles.GEMMA3, more_eos=(), special=("<end_of_turn>",)), "<end_of_turn>"),
-        (replace(styles.PHI, more_eos=(), special=("<|end|>",)), "<|end|>"),
+        (ENDLESS_PHI, "<|end|>"),
     ],
 )
 def test_a_turn_that_ends_in_no_eos_ends_the_answer_in_a_chat_alone(rendered, style, end):
@@ -132,6 +143,28 @@ def test_reasoning_that_the_task_itself_leaves_open_is_refused(rendered):
     begun = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "<think>So:"}]
     with pytest.raises(EvalmakeError, match=r"inside open reasoning. Put </think>.*`reasoning`"):
         rendered(styles.R1, begun, kind="likelihood")
+
+
+@pytest.mark.parametrize(
+    ("style", "arguments", "ask", "doubt"),
+    [
+        (styles.HARMONY, {}, CHOICE, "where the model would begin to reason"),
+        (styles.QWEN3, {}, CHOICE, "where the model would begin to reason"),
+        (styles.QWEN3, {"enable_thinking": False}, CHOICE, None),
+        (styles.LLAMA3, {}, CHOICE, None),
+        (ENDLESS_PHI, {}, generating(), "its turn ends with '<|end|>'"),
+        (ENDLESS_PHI, {}, generating("<|end|>"), None),
+        (styles.PHI, {}, generating(), None),
+    ],
+)
+def test_where_lm_evals_protocol_suits_a_model_badly_that_is_said(
+    rendered, style, arguments, ask, doubt
+):
+    asks = [ask | {"text": placeholder([{"role": "user", "content": "Why?"}])}]
+    columns = {"for_requests": json.dumps({form_name(True, None): asks})}
+    settings = {"source": {"name": "lm_eval"}, "chat_template_args": arguments}
+    found = rendered(style, columns=columns, **settings)[1].doubts.found
+    assert [doubt in each for each in found] == ([True] if doubt else [])
 
 
 def test_a_template_that_reads_only_lists_of_parts_is_given_those(rendered):

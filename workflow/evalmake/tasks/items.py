@@ -37,6 +37,7 @@ class ItemSummary:
     hashes: dict[str, str] = field(default_factory=dict)  # what a run from the lock must find
     # The user's files that it read or ran, by the task's key that names the first of them.
     own_files: dict[str, list[Path]] = field(default_factory=dict)
+    watched: list[Path] = field(default_factory=list)  # other files whose edits make new items
     for_scorer: dict[str, Any] = field(default_factory=dict)
     protocol: dict[str, Any] = field(default_factory=dict)  # its `shots` and `version`
 
@@ -47,4 +48,4 @@ class Fetched:
 
     folder: Path
     files: list[Path]  # in that folder, which an export copies
-    watched: list[Path]  # the user's files that they were made from
+    watched: list[Path]  # the files that they were made from

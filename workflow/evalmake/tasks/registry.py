@@ -64,6 +64,9 @@ class SourceInfo:
     # With `kind`, `requests` states every request itself, and a task may mix their types.
     # It returns "generate" if the task generates at all.
     kind: Callable[["Task"], "Kind"] | None = None
+    # If an item's messages depend on the model: a function of the item, the mode and the model's
+    # own system message, that returns them.
+    messages: str | None = None
     # With `plan`, `items` takes the plan's settings, the folder of its downloads and the table.
     plan: Callable[["Experiment", str, "Pins"], SourcePlan] | None = None
     # A function that takes the plan's `downloading` and the task's `references` or None, and

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, zip_longest
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from evalmake.system.tables import Row, read_table_rows
 
 FORMS = ("messages", "correct", "pairs")
 _CHAT = Arrangement("chat", shots_as_turns=False, separator="\n\n", delimiter=" ")
-_ITEM = ["id", "messages", "system", "prefix", "shots", "for_scorer"]
+_ITEM = ["id", "messages", "system", "prefix", "shots", "for_requests", "for_scorer"]
 _SAMPLE = [
     *("id", "sample", "prompt", "prompt_truncated"),
     *("response", "finish_reason", "score", "outcome"),
@@ -34,11 +34,13 @@ def write_dataset(
     output: Path,
     arrangement: Arrangement = _CHAT,
     opening_tag: str = "<think>",
+    messages_of: Callable[[Row], Messages] | None = None,
 ) -> dict[str, int]:
     """Write one of the FORMS, an item at a time. docs/open-ended.md says what each keeps.
 
     `shots` is the list in the items' receipt. With the cell's own `arrangement`, the messages are
-    those that the model was given. `opening_tag` begins a model's reasoning.
+    those that the model was given. `opening_tag` begins a model's reasoning. `messages_of`
+    gives an item's messages, if its source arranges them itself.
 
     Returns the counts of `rows`, `samples`, `items` and `items_without_rows`, and of the samples
     left out for each reason that arose.
@@ -50,7 +52,10 @@ def write_dataset(
     outcomes: set[str | None] = set()
     with replacing(output) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         for item, own in _by_item(samples, items):
-            prompt = conversation(item, [shots[n] for n in item["shots"]], arrangement)
+            if messages_of:
+                prompt = messages_of(item)
+            else:
+                prompt = conversation(item, [shots[n] for n in item["shots"]], arrangement)
             rows = list(_rows(form, prompt, own, opening_tag, left_out))
             if MESSAGES in own[0] and (tools := json.loads(item["for_scorer"])):
                 rows = [row | {"tools": tools} for row in rows]

@@ -1,5 +1,6 @@
 """Write what one cell exports."""
 
+from functools import partial
 from pkgutil import resolve_name
 
 from evalmake.stages.export.dataset import write_dataset
@@ -13,10 +14,22 @@ def run(spec: DatasetSpec, work: Workspace) -> Exported:
     (model, task), scored = work.names, spec.scored
     samples, shots = work.layout.samples(model, task), work.read(scored.items).shots
     opening_tag = work.read(scored.responses).reasoning_tags(scored.scoring.reasoning_tags)[0]
+    messages_of = None
+    if function := SOURCES[spec.source].messages:
+        messages_of = partial(
+            resolve_name(function), mode=spec.arrangement.mode, system=spec.system
+        )
     for form in spec.forms:
         file = work.layout.dataset(model, task, form)
         counts = write_dataset(
-            samples, scored.items.table, shots, form, file, spec.arrangement, opening_tag
+            samples,
+            scored.items.table,
+            shots,
+            form,
+            file,
+            spec.arrangement,
+            opening_tag,
+            messages_of,
         )
         work.watch([file])
         work.note([f"{file}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items())])

@@ -28,6 +28,8 @@ class DatasetSpec:
     forms: list[str]
     arrangement: Arrangement
     submission: Submission | None
+    source: str  # of the task
+    system: str | None  # the model's own message
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,5 +72,7 @@ def add_dataset(
         return
     turns = fewshot.format == "turns"
     arrangement = Arrangement(settings.mode or "", turns, fewshot.separator, task.delimiter)
-    spec = DatasetSpec(scores, scored, list(task.export), arrangement, submission)
+    spec = DatasetSpec(
+        scores, scored, list(task.export), arrangement, submission, task.made_by.name, model.system
+    )
     graph.add(DATASET, scores.names, spec)

@@ -43,6 +43,7 @@ def run(spec: PrepareSpec, work: Workspace) -> Prepared:
     hashes |= made.hashes
     _check_against_lock(spec, hashes)
     work.watch(file for own in made.own_files.values() for file in own)
+    work.watch(made.watched)
     if spec.plugin:
         work.watch(editable_modules())
     check_unchanged(list(local.values()), spec.local_files)

@@ -15,6 +15,7 @@ class ChatFormat:
     before_answer: str = ""  # after a prompt, this makes the next token the answer's first
     turn_end: str = ""  # what the template ends a reply with
     unlisted_end: int | str | None = None  # its id, or its text, if no EOS is part of it
+    after_question: str = ""  # what the template writes between a question and its reply
 
     def notes(self, scores_answers: bool) -> list[str]:
         """Return what was found, in words. `scores_answers` is true of a likelihood task."""

@@ -17,6 +17,7 @@ from evalmake.stages.render import drafts
 from evalmake.stages.render.arrangement import Arrangement
 from evalmake.stages.render.chat_format import USUAL_TAGS, ChatFormat
 from evalmake.stages.render.decoding import listed_ends, resolve, with_model_defaults
+from evalmake.stages.render.doubts import Doubts
 from evalmake.stages.render.encoder import Encoder, ServerEncoder
 from evalmake.stages.render.openings import Openings
 from evalmake.stages.render.prompts import Prompter
@@ -48,6 +49,7 @@ class Renderer:
         self._system = None if system is None else Template("system", system)
         encoder = _encoder(model, tokenizer, settings, self.mode)
         self.chat_format = _chat_format(model, encoder, settings)
+        self.doubts = Doubts(model, self.chat_format if is_stated else ChatFormat())
         if is_stated:  # Its library's protocol is followed, so nothing is added to it.
             self.chat_format = ChatFormat(self.chat_format.tags, self.chat_format.skips_reasoning)
         self._tags = self.chat_format.tags or USUAL_TAGS
@@ -122,6 +124,7 @@ class Renderer:
             for place, draft in enumerate(parts):
                 part = place if draft.part is None else draft.part
                 self._check_vocabulary(item, draft)
+                self.doubts.check(draft)
                 row: Row = _shared_columns(draft) | {"id": item["id"], "part": part}
                 for sample, seed in self._samples(item, draft):
                     hashed = self._identity, row["tokens_digest"], draft.decoding, seed

@@ -49,6 +49,7 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
         | (renderer.openings.protocol if renderer.openings else {}),
         has_chat_template=bool(tokenizer and tokenizer.chat_template),
         chat_format=renderer.chat_format,
+        doubts=renderer.doubts.found,
     )
     if spec.locked:  # The model and the data are as locked, so a setting or a library may not be.
         check_locked(spec.locked.decoding, rendered.decoding)
@@ -56,6 +57,7 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
             part = "prompts or seeds"
             check_locked({part: spec.locked.requests}, {part: rendered.requests_digest})
     work.hand_on([work.table])
+    work.note(rendered.doubts)
     if settings.plugin:
         work.watch(editable_modules())
     return rendered

@@ -38,6 +38,7 @@ class Rendered:
     decoding: dict[str, Any]  # what differs from the defaults of `Decoding`, and `max_turns`
     has_chat_template: bool
     chat_format: ChatFormat = field(default_factory=ChatFormat)
+    doubts: list[str] = field(default_factory=list)  # for the user
 
     @property
     def converses(self) -> bool:

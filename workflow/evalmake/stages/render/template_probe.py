@@ -44,7 +44,8 @@ def find_chat_format(encoder: Encoder, eos_ids: set[int], given: Reasoning | Non
     else:
         ending = next(token for token in tokens if template.added[token] in eos_ids)
     skips = bool(tags and template.prompt.rstrip().endswith(tags[1]))
-    return ChatFormat(tags, skips, template.before_answer(tags or USUAL_TAGS), ending, unlisted)
+    before_answer = template.before_answer(tags or USUAL_TAGS)
+    return ChatFormat(tags, skips, before_answer, ending, unlisted, template.prompt)
 
 
 def _closing(tags: Tags) -> str:

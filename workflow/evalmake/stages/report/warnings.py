@@ -115,7 +115,8 @@ def _cell_notes(cell: Scored) -> Iterator[tuple[str, ...]]:
     for name in ("engine", "device", "gpus"):
         if len(kinds := sorted({str(maker.get(name)) for maker in makers})) > 1:
             yield _MIXED, f"its responses were not all made alike ({name}: {', '.join(kinds)})"
-    for notice in (*collected.notices, *cell.scored.notices):
+    doubts = rendered.doubts if rendered else []
+    for notice in (*doubts, *collected.notices, *cell.scored.notices):
         yield OTHER, notice
 
 

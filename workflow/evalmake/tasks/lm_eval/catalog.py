@@ -15,7 +15,8 @@ from typing import Any
 import yaml
 
 from evalmake.system.atomic import write_text
-from evalmake.system.file_hashes import mark
+from evalmake.system.file_hashes import mark, signature
+from evalmake.system.plugins import is_editable
 from evalmake.system.versions import install_command
 
 VERSION = "0.4.13"
@@ -44,6 +45,11 @@ class Selection:
     entries: dict[str, Entry]  # by name, with absolute paths
     tasks: list[Entry]  # with the keys that their groups override
     own_files: list[Path]  # the user's YAML files
+
+    def yaml_files(self) -> list[Path]:
+        """Return every YAML file that it is made of, the user's and lm-eval's."""
+        files = (Path(entry["file"]) for entry in self.entries.values() if entry["file"])
+        return [each for file in files for each in _read(file)[1]]
 
     def any_has(self, *keys: str) -> bool:
         return any(task.get(key) for task in self.tasks for key in keys)
@@ -77,15 +83,20 @@ def catalog() -> dict[str, Entry]:
     """Return lm-eval's tasks, groups and tags. They are read once for each installation."""
     folder = tasks_folder()
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    # Adding a family of tasks to the installation changes the folder's size.
-    size = len([path for path in folder.iterdir() if path.name != "__pycache__"])
-    saved = home / "evalmake" / f"lm-eval-{VERSION}-{_FORMAT}-{size}.json"
+    saved = home / "evalmake" / f"lm-eval-{VERSION}-{_FORMAT}-{_state(folder)}.json"
     with suppress(OSError, ValueError):
         return dict(json.loads(saved.read_bytes()))
     entries = _index(folder.rglob("*.yaml"), f"{folder}/")
     with suppress(OSError):
         write_text(saved, json.dumps(entries))
     return entries
+
+
+def _state(folder: Path) -> str:
+    """Return a text that changes with any edit of a checkout, or a family added to a package."""
+    if is_editable(folder):
+        return signature(sorted(folder.rglob("*.yaml")))[:16]
+    return str(len([path for path in folder.iterdir() if path.name != "__pycache__"]))
 
 
 def select(named: str) -> Selection:

@@ -10,6 +10,7 @@ from lm_eval import utils
 from lm_eval.api import metrics
 from lm_eval.api import task as task_module
 from lm_eval.evaluator_utils import _collect_results, aggregate_groups
+from lm_eval.filters.selection import TakeKFilter
 from lm_eval.tasks import TaskManager
 from lm_eval.tasks._index import Entry, Kind
 from sacrebleu import BLEU, CHRF, TER
@@ -47,6 +48,12 @@ def load(selection: Selection, metadata: dict[str, Any]) -> dict[str, Any]:
 
 def filter_names(task: Any) -> list[str]:
     return [each.name for each in task._filters]
+
+
+def fewest_repeats(task: Any) -> int:
+    """Return how many responses to a request the task's filters need."""
+    steps = (step for each in task._filters for step in each.filters)
+    return max((int(step.keywords["k"]) for step in steps if step.func is TakeKFilter), default=1)
 
 
 def apply_filters(task: Any, instances: list[Any]) -> None:

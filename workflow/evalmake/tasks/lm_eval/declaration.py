@@ -16,8 +16,9 @@ from evalmake.tasks.lm_eval import catalog
 from evalmake.tasks.registry import SourceInfo, SourcePlan
 
 _OWN_KEYS = ("lm_eval", "splits", "revisions", "metadata")
-# The keys with which other tasks make their items, and three more that do not apply.
-_REFUSED_KEYS = {*ItemSettings.model_fields, "truncate", "delimiter", "language"} - {
+# The keys with which other tasks make their items, and some more that do not apply.
+_NOT_APPLIED = ("truncate", "delimiter", "language", "completion_stop")
+_REFUSED_KEYS = {*ItemSettings.model_fields, *_NOT_APPLIED} - {
     *_OWN_KEYS,
     *("limit", "fewshot", "system"),
 }
@@ -145,6 +146,7 @@ def _claim(name: str, file: Path | None) -> str | None:
 SOURCE = SourceInfo(
     items="evalmake.tasks.lm_eval.items:prepare",
     requests="evalmake.tasks.lm_eval.requests:LmEvalRequests",
+    messages="evalmake.tasks.lm_eval.requests:messages_of",
     libraries=("lm-eval", "datasets"),
     check_task=_check_task,
     needs_data=False,

@@ -20,7 +20,7 @@ from evalmake.system.file_hashes import hash_files
 from evalmake.system.layout import DOWNLOADS
 from evalmake.system.tables import Row, write_rows
 from evalmake.tasks.items import ITEMS, Fetched, ItemSummary
-from evalmake.tasks.lm_eval import catalog
+from evalmake.tasks.lm_eval import catalog, compat
 from evalmake.tasks.lm_eval.data import SavedDatasets
 from evalmake.tasks.lm_eval.declaration import Building, Loading
 from evalmake.tasks.lm_eval.generation import sampling_of
@@ -45,7 +45,7 @@ def download(settings: Row, folder: str | None) -> Fetched:
         for task in found.tasks.values():
             _build(task, _ONE_DOCUMENT, False, None)
             try_scoring(task)
-    return Fetched(home, data.files, [*data.local_files, *found.own_files()])
+    return Fetched(home, data.files, [*data.local_files, *found.files()])
 
 
 def prepare(settings: Row, downloads: Path | None, table: Path) -> ItemSummary:
@@ -81,6 +81,7 @@ def prepare(settings: Row, downloads: Path | None, table: Path) -> ItemSummary:
         doubts=[ignored] if fixed and building.fewshot else [],
         hashes=hashes,
         own_files={"lm_eval": own_files} if own_files else {},
+        watched=found.files(),
         for_scorer=settings | {"configured": configured},
         protocol={"shots": None if others else shots, "version": version},
     )
@@ -115,6 +116,11 @@ def _build(task: Any, building: Building, chats: bool, system: str | None) -> No
         wanted = shots if building.fewshot is None else building.fewshot
         task.set_config("num_fewshot", wanted or 0)
     if building.repeats and task.OUTPUT_TYPE == "generate_until":
+        if building.repeats < (fewest := compat.fewest_repeats(task)):
+            raise EvalmakeError(
+                f"the filters of {task.task_name} take {fewest} samples of each item, and "
+                f"`sampling.n` is {building.repeats}. Raise that, or leave it out"
+            )
         task.set_config("repeats", building.repeats)
     task.set_fewshot_seed(building.fewshot_seed)
     task.build_all_requests(

@@ -31,7 +31,7 @@ class Loaded:
     name: str  # of the task, group or tag
     tasks: dict[str, Any]
     groups: dict[str, Any]
-    yaml_files: list[Path]  # the user's
+    selection: catalog.Selection
     modules_before: set[Path]
 
     @property
@@ -40,9 +40,17 @@ class Loaded:
 
     def own_files(self) -> list[Path]:
         """Return the user's YAML files, and the code of theirs that has run so far."""
-        code = set(editable_modules()) - self.modules_before if self.yaml_files else ()
-        files = {file.resolve() for file in (*self.yaml_files, *code)}
+        yaml_files = self.selection.own_files
+        code = set(editable_modules()) - self.modules_before if yaml_files else ()
+        files = {file.resolve() for file in (*yaml_files, *code)}
         return sorted(file for file in files if not file.is_relative_to(catalog.tasks_folder()))
+
+    def files(self) -> list[Path]:
+        """Return those files, and lm-eval's own for these tasks, which people edit in place."""
+        named = (getattr(each, "__dict__", {}).get("__file__") for each in [*sys.modules.values()])
+        code = (Path(name).resolve() for name in named if isinstance(name, str) and "tasks" in name)
+        its_code = [file for file in code if file.is_relative_to(catalog.tasks_folder())]
+        return sorted({*self.own_files(), *self.selection.yaml_files(), *its_code})
 
 
 def data_of(loading: Loading, downloads: Path | None) -> Datasets:
@@ -76,7 +84,7 @@ def load(loading: Loading, data: Datasets) -> Loaded:
         if getattr(task, "MULTIMODAL", False):
             raise EvalmakeError(f"{name} needs images or audio. evalmake sends text")
         confinement.confine(name, task)
-    return Loaded(selection.name, found["tasks"], found["groups"], selection.own_files, before)
+    return Loaded(selection.name, found["tasks"], found["groups"], selection, before)
 
 
 def seed_generators() -> None:

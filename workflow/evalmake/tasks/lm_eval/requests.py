@@ -36,6 +36,20 @@ def messages_in(text: str) -> Messages:
     return list(json.loads(found[1])) if found else [{"role": "user", "content": text}]
 
 
+def messages_of(item: Row, mode: str, system: str | None) -> Messages:
+    """Return the messages of an item's first request, for a model with this mode and `system`."""
+    first, *_ = json.loads(item["for_requests"])[form_name(mode != "completion", system)]
+    return _in_mode(messages_in(first["text"]), mode)
+
+
+def _in_mode(messages: Messages, mode: str) -> Messages:
+    """Return the messages. In the mode `qa`, the system's text begins the user's first."""
+    first, *rest = messages
+    if mode == "qa" and first["role"] == "system":
+        return [rest[0] | {"content": f"{first['content']}\n\n{rest[0]['content']}"}, *rest[1:]]
+    return messages
+
+
 class LmEvalRequests(Requests):
     def stated(self, items: Sequence[Row], asked: Asked) -> list[list[Stated]]:
         form = form_name(self.mode != "completion", asked.system)
@@ -86,14 +100,17 @@ class _Maker:
     def _templated(self, text: str) -> str:
         if self._mode == "completion":
             return text
-        return _PLACEHOLDER.sub(lambda at: self._asked.chat(self._messages(at[1])), text)
-
-    def _messages(self, written: str) -> Messages:
-        """Return the messages. In the mode `qa`, the system's text begins the user's first."""
-        first, *rest = json.loads(written)
-        if self._mode == "qa" and first["role"] == "system":
-            return [rest[0] | {"content": f"{first['content']}\n\n{rest[0]['content']}"}, *rest[1:]]
-        return [first, *rest]
+        if not (self._tokenizer or _PLACEHOLDER.fullmatch(text)):
+            # A task's own class may build a prompt without the template. A server needs messages.
+            if _PLACEHOLDER.search(text):
+                raise EvalmakeError(
+                    "this task adds text around the chat template, which a server cannot take. "
+                    "Set `mode: completion`"
+                )
+            return self._asked.chat(messages_in(text))
+        return _PLACEHOLDER.sub(
+            lambda at: self._asked.chat(_in_mode(json.loads(at[1]), self._mode)), text
+        )
 
     @cached_property
     def _prefix(self) -> int:
