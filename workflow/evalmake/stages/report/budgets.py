@@ -1,6 +1,6 @@
-"""Score against token budget: the rows of `budgets.csv`, from which its curves are drawn."""
+"""Measure a task's rows at each token budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -9,47 +9,33 @@ import pyarrow.compute as pc
 from evalmake.scorers.metric import Metric
 from evalmake.stages.report.cells import Scored
 from evalmake.stages.report.figure_measures import measure_figures
-from evalmake.stages.report.findings import Findings, Score
 from evalmake.stages.report.measuring import Measured, Measures, measure_table, of_seeds
-from evalmake.stages.report.summary import score_figures
+from evalmake.stages.report.outline import Outline
 from evalmake.stages.score.spec import BUDGET_VALUES, Budget
-from evalmake.stats.intervals import estimate
-from evalmake.system.tables import Row, read_columns
-
-BUDGET_COLUMNS = ["model", "task", "metric", "max_tokens", "value", "ci_low", "ci_high", "n"]
-BUDGET_COLUMNS += ["truncated", "exact"]
+from evalmake.system.layout import Layout
+from evalmake.system.tables import read_columns
 
 
-def budget_rows(findings: Findings) -> Iterator[Row]:
-    for task, metric in findings.headlines:
-        for model, budget, score in budget_scores(findings, task, metric):
-            names = {"model": model, "task": task, "max_tokens": budget.max_tokens}
-            counts = {"truncated": budget.truncated, "exact": budget.is_exact}
-            yield names | score_figures(score) | counts
-
-
-def budget_scores(
-    findings: Findings, task: str, metric: Metric
-) -> Iterator[tuple[str, Budget, Score]]:
-    """Yield each model's scores, and each row's at the budgets that all its seeds have."""
-    cells = {c.model: c for c in findings.scored if c.task == task and c.scored.budgets}
-    measured = {model: _measures(findings, cell, metric) for model, cell in cells.items()}
-    for row in dict.fromkeys([*cells, *findings.outline.every_row]):
-        seeds = [measured.get(seed, {}) for seed in findings.outline.seeds(row)]
-        if (row, task, metric.name) not in findings.scores:
-            continue
+def measure_budgets(
+    layout: Layout, outline: Outline, cells: Mapping[str, Scored], metric: Metric
+) -> Iterator[tuple[str, Budget, Measured]]:
+    """Yield each model's measures, and each row's at the budgets that all its seeds have."""
+    measured = {
+        model: _measures(layout, cell, metric)
+        for model, cell in cells.items()
+        if cell.scored.budgets
+    }
+    for row in dict.fromkeys([*measured, *outline.every_row]):
+        seeds = [measured.get(seed, {}) for seed in outline.seeds(row)]
         for limit in (limit for limit in seeds[0] if all(limit in seed for seed in seeds)):
             budgets, measures = zip(*(seed[limit] for seed in seeds), strict=True)
-            together = of_seeds(measures) if len(seeds) > 1 else measures[0]
-            if each := together.get((None, metric.name)):
-                yield row, _summed(budgets), Score(metric, estimate(each.measure), each.n)
+            if each := of_seeds(measures).get((None, metric.name)):
+                yield row, _summed(budgets), each
 
 
-def _measures(
-    findings: Findings, cell: Scored, metric: Metric
-) -> dict[int, tuple[Budget, Measures]]:
+def _measures(layout: Layout, cell: Scored, metric: Metric) -> dict[int, tuple[Budget, Measures]]:
     *lower, own = cell.scored.budgets
-    table = read_columns(findings.layout.table(BUDGET_VALUES, cell.model, cell.task))
+    table = read_columns(layout.table(BUDGET_VALUES, cell.model, cell.task))
     tables = [table.filter(pc.field("budget") == each.max_tokens) for each in lower]
     return {
         budget.max_tokens: (budget, _measure(cell, metric, values))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from evalmake.stages.report import load_tests
-from evalmake.stages.report.budgets import budget_scores
 from evalmake.stages.report.chart import Chart, Point, Series
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.lengths import length_quantiles, length_unit
@@ -86,8 +85,9 @@ def budgets(findings: Findings) -> Iterator[Chart]:
     outline = findings.outline
     for task, metric in findings.headlines:
         curves: dict[str, list[Point]] = {row: [] for row in outline.rows}
-        for row, budget, score in budget_scores(findings, task, metric):
-            curves.get(row, []).extend(score_points(score, budget.max_tokens))
+        for row, points in curves.items():
+            for budget, score in findings.budgets.get((row, task, metric.name), {}).items():
+                points += score_points(score, budget.max_tokens)
         if series := [Series(outline.row_label(row), own) for row, own in curves.items() if own]:
             name, title = f"{task}-{metric.name}", outline.task_label(task)
             yield Chart("budgets", name, title, with_unit(metric), series, "token limit", True)

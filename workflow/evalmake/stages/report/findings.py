@@ -15,12 +15,14 @@ from evalmake.stages.report.analysis.ablations import Ablations, add_ablation
 from evalmake.stages.report.analysis.averages import Column, average_metric, averages
 from evalmake.stages.report.analysis.comparing import Comparison
 from evalmake.stages.report.analysis.selection import Overlap, Selection
+from evalmake.stages.report.budgets import measure_budgets
 from evalmake.stages.report.cells import Evidence, Missing, Scored
 from evalmake.stages.report.chart import Chart
 from evalmake.stages.report.measuring import Measures, measure_cell, of_seeds, shown_metrics
 from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.seeds import repeated_seeds
 from evalmake.stages.report.task_metrics import task_metrics
+from evalmake.stages.score.spec import Budget
 from evalmake.stats.averages import compare_averages, estimate_average
 from evalmake.stats.intervals import Estimate, estimate
 from evalmake.stats.paired import compare
@@ -52,6 +54,7 @@ class Findings:
     unavailable: Sequence[Missing] = ()  # since a checkpoint was deleted
     scores: dict[Key, Score] = field(default_factory=dict)  # of every model, and every row
     subjects: dict[Key, dict[str, Score]] = field(default_factory=dict)
+    budgets: dict[Key, dict[Budget, Score]] = field(default_factory=dict)  # at each token limit
     counts: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
     comparisons: dict[Key, Comparison] = field(default_factory=dict)  # of rows, to the baseline
     # Every task and average with the metrics that stand for it, and those in the main table.
@@ -106,6 +109,7 @@ def _add_tasks(findings: Findings) -> dict[str, Column]:
         rows = {row: measured[row] for row in outline.every_row if row in measured}
         shown = shown_metrics(list(rows.values()), outline.metrics.get(task, []))
         _add_comparisons(findings, task, rows, shown)
+        _add_budgets(findings, task, cells, shown)
         if shown and any(task in tasks for tasks in outline.averages.values()):
             key = None, shown[0].name
             firsts = {model: own[key] for model, own in measured.items() if key in own}
@@ -139,6 +143,16 @@ def _add_scores(findings: Findings, task: str, cells: Mapping[str, Scored]) -> d
             else:
                 findings.subjects.setdefault((model, task, name), {})[subject] = score
     return measured
+
+
+def _add_budgets(
+    findings: Findings, task: str, cells: Mapping[str, Scored], shown: Sequence[Metric]
+) -> None:
+    for metric in shown:
+        for row, budget, each in measure_budgets(findings.layout, findings.outline, cells, metric):
+            if (key := (row, task, metric.name)) in findings.scores:
+                score = Score(metric, estimate(each.measure), each.n)
+                findings.budgets.setdefault(key, {})[budget] = score
 
 
 def _add_comparisons(

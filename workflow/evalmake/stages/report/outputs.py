@@ -3,7 +3,6 @@
 from dataclasses import asdict
 
 from evalmake.stages.report import summary, tables
-from evalmake.stages.report.budgets import BUDGET_COLUMNS, budget_rows
 from evalmake.stages.report.credits import LICENSE_COLUMNS, bibliography, credits
 from evalmake.stages.report.csv_files import write_csv
 from evalmake.stages.report.every_eval_ever import write_every_eval_ever
@@ -39,7 +38,7 @@ def write_report(findings: Findings) -> None:
     write_csv(files.protocol, PROTOCOL_COLUMNS, (cell.protocol.row() for cell in findings.scored))
     write_csv(files.ablations, summary.ABLATION_COLUMNS, summary.ablation_rows(findings))
     write_csv(files.selection, summary.SELECTION_COLUMNS, summary.selection_rows(findings))
-    write_csv(files.budgets, BUDGET_COLUMNS, budget_rows(findings))
+    write_csv(files.budgets, summary.BUDGET_COLUMNS, summary.budget_rows(findings))
     outline = findings.outline
     for name in table_names(outline):
         table, label = _BUILDERS[name](findings), f"tab:{name}-{outline.name}"

@@ -15,6 +15,7 @@ _COUNTS = ["truncated", "unparsed", "grader_failed", "empty", "prompts_truncated
 _PER_SCORER = ("unparsed", "grader_failed")
 SUMMARY_COLUMNS = ["model", "task", *_FIGURES, *_COUNTS, "seeds", "method"]
 GROUP_COLUMNS = ["model", "task", "group", *_FIGURES]
+BUDGET_COLUMNS = ["model", "task", "metric", "max_tokens", *_FIGURES[1:], "truncated", "exact"]
 _TESTED = ["metric", "diff", "ci_low", "ci_high", "p", "p_adjusted"]
 _TESTED += ["detectable", "n", "test", "family", "family_size"]
 COMPARISON_COLUMNS = ["model", "baseline", "task", *_TESTED]
@@ -62,6 +63,14 @@ def group_rows(findings: Findings) -> Iterator[Row]:
     for key in by_model(findings, findings.subjects):
         for subject, score in findings.subjects[key].items():
             yield {"model": key[0], "task": key[1], "group": subject} | score_figures(score)
+
+
+def budget_rows(findings: Findings) -> Iterator[Row]:
+    for (model, task, _), scores in findings.budgets.items():
+        for budget, score in scores.items():
+            names = {"model": model, "task": task, "max_tokens": budget.max_tokens}
+            counts = {"truncated": budget.truncated, "exact": budget.is_exact}
+            yield names | score_figures(score) | counts
 
 
 def comparison_rows(findings: Findings) -> Iterator[Row]:
