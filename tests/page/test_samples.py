@@ -143,8 +143,8 @@ def test_true_counts_are_given_when_samples_are_left_out(tab, width, partial):
     gaps = [is_right(BASE, item) - is_right(BEST, item) for item in range(200)]
     ahead, behind = gaps.count(1), gaps.count(-1)
     expect(browser.found).to_contain_text(
-        f"on this page. In all, they disagree on {ahead + behind} of 200 items: the left is better "
-        f"on {ahead}, and the right on {behind}."
+        f"on this page. In all, they disagree on {ahead + behind} of 200 items: the first is better "
+        f"on {ahead}, and the second on {behind}."
     )
     browser.go("gsm8k", model=OTHER, outcome="truncated", search="it's absent")
     expect(browser.found).to_contain_text("No samples on this page match. In all, 116 of 200")
@@ -189,7 +189,7 @@ def test_a_row_of_seeds_links_to_the_samples_of_all_its_seeds(tab, seeds):
     expect(browser.cards.locator(".facts b")).to_have_text(["s1", "s2", "s2"])
     browser.go("t", model="g", other="base")
     expect(browser.found).to_contain_text(
-        "3 of 3 items: the left is better on 2, and the right on 1"
+        "3 of 3 items: the first is better on 2, and the second on 1"
     )
 
 
@@ -208,7 +208,7 @@ def test_models_are_compared_on_tasks_that_have_no_right_answer(tab, tmp_path):
     browser = Browser(tab, write_page(made, "report.html"))
     for name in answers:
         browser.go(name, other=BEST)
-        leads = "" if name == "none" else ": the left is better on 0, and the right on 2"
+        leads = "" if name == "none" else ": the first is better on 0, and the second on 2"
         expect(browser.found).to_have_text(
             f"2 items. In all, they disagree on 2 of 5 items{leads}."
         )

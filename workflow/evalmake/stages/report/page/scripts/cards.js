@@ -1,4 +1,4 @@
-// A card: an item, and one model's answer or two side by side, with why it got its score.
+// A card: an item, and one model's answer or two compared, with why it got its score.
 
 const LONGEST_FACT = 60; // characters. A longer value gets a line of its own.
 

@@ -51,7 +51,7 @@ function applyFilters(wanted) {
 }
 
 function directions(metric) {
-  const leads = [named("ahead", "the left is better"), named("behind", "the right is better")];
+  const leads = [named("ahead", "the first is better"), named("behind", "the second is better")];
   return [named("differ", "they disagree"), ...(metric.name ? leads : []), named("all", "they agree or not")];
 }
 

@@ -36,7 +36,7 @@ function disagreementText({ task, metric, left, right }) {
   if (!leads) return "With so many models, only disagreements with the baseline are counted in full.";
   const all = `In all, they disagree on ${count(sum(leads))} of ${counted(task.allItems, "item")}`;
   if (!metric.name || !sum(leads)) return `${all}.`;
-  return `${all}: the left is better on ${count(leads[0])}, and the right on ${count(leads[1])}.`;
+  return `${all}: the first is better on ${count(leads[0])}, and the second on ${count(leads[1])}.`;
 }
 
 // Return the words on the samples and the text that this view lacks, or null if it has them all.
@@ -68,5 +68,5 @@ function protocolText(view) {
   const lines = browsed(view).map((side) => [...new Set(side.members.map((model) => view.task.protocols[model]))]);
   if (lines.some((own) => own.length > 1)) return ["These models were not all run alike. ", link("#protocol", "See how")];
   if (new Set(lines.flat()).size === 1) return lines[0];
-  return [element("b", "", "Left: "), lines[0], element("br"), element("b", "", "Right: "), lines[1]];
+  return [element("b", "", "First: "), lines[0], element("br"), element("b", "", "Second: "), lines[1]];
 }
