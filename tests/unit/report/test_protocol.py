@@ -1,17 +1,19 @@
 """A cell's protocol says what was in fact asked, and leaves empty what is not known."""
 
+from dataclasses import replace
+
 import pytest
 
 from evalmake.config.tasks import Task
 from evalmake.stages.collect.spec import Collected
 from evalmake.stages.render.spec import Rendered
-from evalmake.stages.report.protocol import (
-    PROTOCOL_COLUMNS,
-    cell_protocol,
-    differing_columns,
-    task_protocol,
-)
+from evalmake.stages.report.findings import analyse
+from evalmake.stages.report.page.overview import column
+from evalmake.stages.report.paper.footnotes import footnotes
+from evalmake.stages.report.paper.protocols import protocol_table
+from evalmake.stages.report.protocol import PROTOCOL_COLUMNS, cell_protocol, task_protocol
 from project import sums_task
+from reported_run import scored_run
 
 PARTS = {"weights": "a" * 32, "adapter": "b" * 32, "dtype": "bfloat16", "quantization": "fp8"}
 TASK = sums_task(fewshot=5, version="2", limit=20, scorer=[{"name": "number", "tolerance": 0.1}])
@@ -47,8 +49,39 @@ def test_decoding_that_draws_nothing_has_no_seed(decoding, kind, sampling, limit
     assert (found.sampling, found.max_tokens, found.seed) == (sampling, limit, None)
 
 
-def test_answers_made_elsewhere_claim_nothing_and_differ_from_nothing():
-    columns, elsewhere = ["mode", "shots", "sampling"], protocol(None)
-    assert [elsewhere.row()[name] for name in columns] == [None] * 3
-    assert differing_columns([elsewhere, protocol({})], columns) == []
-    assert differing_columns([protocol({}), protocol({}, mode="qa")], columns) == ["mode"]
+def test_answers_made_elsewhere_claim_nothing():
+    assert [protocol(None).row()[name] for name in ("mode", "shots", "sampling")] == [None] * 3
+
+
+@pytest.fixture(scope="module")
+def five_models(tmp_path_factory):
+    scores = {(model, "t"): [[1]] for model in "abcde"}
+    return analyse(*scored_run(tmp_path_factory.mktemp("five"), scores))
+
+
+def with_first(findings, **changes):
+    first, *others = findings.scored
+    first = replace(first, protocol=replace(first.protocol, **changes))
+    return replace(findings, scored=[first, *others])
+
+
+@pytest.mark.parametrize(
+    ("changes", "unlike"),
+    [
+        ({"mode": "qa"}, ["mode"]),
+        ({"decoding": {"stop": ["Q:"]}}, ["stop strings"]),
+        ({"mode": None, "shots": None, "decoding": None}, []),
+    ],
+)
+def test_the_page_marks_the_columns_that_the_paper_does(five_models, changes, unlike):
+    findings = with_first(five_models, **changes)
+    assert column(findings, "t", "accuracy", "").unlike == unlike
+    notes = [note.text.partition(" (")[0].rstrip(".") for note in footnotes(findings, ["t"])]
+    assert notes == [f"Rows differ in {each}" for each in unlike]
+
+
+def test_the_other_models_are_counted_only_if_every_model_was_run(five_models):
+    findings = with_first(five_models, mode="qa")
+    assert [row[1] for row in protocol_table(findings).rows] == ["a", "the other 4"]
+    four = replace(findings, scored=findings.scored[1:])
+    assert [row[1] for row in protocol_table(four).rows] == ["b, c, d, e"]

@@ -1,7 +1,7 @@
 """How each cell was run: what a reader must know before comparing its score with another."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -156,12 +156,6 @@ def cell_protocol(
         identity=collected.parts,
         hashes=dict(hashes),
     )
-
-
-def differing_columns(protocols: Sequence[Protocol], columns: Sequence[str]) -> list[str]:
-    """Return those of the columns in which two of the cells are known to differ."""
-    rows = [protocol.row() for protocol in protocols]
-    return [name for name in columns if len({row[name] for row in rows} - {None}) > 1]
 
 
 def _scorer_text(scorer: Mapping[str, Any]) -> str:

@@ -19,12 +19,12 @@ from evalmake.stages.report.outcomes import OUTCOMES
 from evalmake.stages.report.page.costs import cost_table, savings
 from evalmake.stages.report.page.links import note_link
 from evalmake.stages.report.page.overview import column, subject_tables
-from evalmake.stages.report.page.protocols import protocol_table
 from evalmake.stages.report.page.samples import pack_samples
 from evalmake.stages.report.page.templates import page_templates
 from evalmake.stages.report.page.text import visible
 from evalmake.stages.report.paper.ablations import ablation_table, sensitivity_table
 from evalmake.stages.report.paper.footnotes import row_notes
+from evalmake.stages.report.paper.protocols import protocol_table
 from evalmake.stages.report.paper.selections import selection_table
 from evalmake.stages.report.svg import chart_style
 from evalmake.stages.report.warnings import Note, warnings

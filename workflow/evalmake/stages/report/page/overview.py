@@ -8,13 +8,11 @@ from evalmake.stages.report import numbers
 from evalmake.stages.report.findings import Findings, Key
 from evalmake.stages.report.numbers import Entry
 from evalmake.stages.report.page.links import samples_link
-from evalmake.stages.report.paper.footnotes import column_notes
-from evalmake.stages.report.protocol import HEADINGS, differing_columns
+from evalmake.stages.report.paper.footnotes import column_notes, protocol_differences
 from evalmake.stages.report.summary import metric_count
 from evalmake.stages.report.tables import Cell, Table, score_cell
 
 _MOST_SUBJECTS = 120
-_COMPARED = ("mode", "shots", "sampling", "max_tokens")
 _FAULTS = {
     "truncated": "cut off",
     "unparsed": "unparsed",
@@ -51,19 +49,15 @@ class Column:
 def column(findings: Findings, task: str, metric: str, unit: str) -> Column:
     cells = [cell for cell in findings.scored if cell.task == task]
     metrics = [each for own, each in findings.columns if (own, each.name) == (task, metric)]
-    parts = [
-        [cell for cell in findings.scored if cell.task == own]
-        for own in findings.outline.averages.get(task, [task])
-    ]
-    unlike = {
-        name for own in parts for name in differing_columns([c.protocol for c in own], _COMPARED)
-    }
+    tasks = findings.outline.averages.get(task, [task])
+    items = {cell.task: cell.counts["items"] for cell in findings.scored if cell.task in tasks}
+    unlike = (title for own in tasks for title in protocol_differences(findings, own))
     return Column(
         task=task,
         unit=unit,
-        items=sum(own[0].counts["items"] for own in parts if own),
+        items=sum(items.values()),
         is_least_best=any(each.higher_is_better is False for each in metrics),
-        unlike=[HEADINGS[name].lower() for name in _COMPARED if name in unlike],
+        unlike=list(dict.fromkeys(unlike)),
         notes=list(column_notes(findings, task)),
         tiles=_tiles(findings, task, metric, has_samples=bool(cells)),
     )

@@ -8,9 +8,9 @@ import numpy as np
 
 from evalmake.scorers.metric import Metric
 from evalmake.stages.report.outline import Outline
-from evalmake.stages.report.page.protocols import protocol_line
 from evalmake.stages.report.page.survey import Survey
 from evalmake.stages.report.page.text import visible
+from evalmake.stages.report.paper.protocols import protocol_line
 from evalmake.stats.spread import Values
 
 _MOST_PAIRED = 100  # Among more sides, only disagreements with the baseline are counted.

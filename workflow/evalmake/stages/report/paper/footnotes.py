@@ -29,25 +29,30 @@ def footnotes(findings: Findings, tasks: Sequence[str]) -> list[Footnote]:
 
 def unlike_protocols(findings: Findings, task: str) -> str | None:
     """Return how a task's rows differ in mode, shots or sampling, or None if they do not."""
+    parts = protocol_differences(findings, task).items()
+    return " and in ".join(f"{title} ({how})" if how else title for title, how in parts) or None
+
+
+def protocol_differences(findings: Findings, task: str) -> dict[str, str]:
+    """Return the settings in which a task's rows are known to differ, each with who had what."""
     outline = findings.outline
     shown = {model for row in outline.rows for model in outline.seeds(row)}
     cells = [cell for cell in findings.scored if cell.task == task and cell.model in shown]
     rows = {cell.model: _settings(cell) for cell in cells}
-    parts = []
+    found = {}
     for key, title in _COMPARED.items():
         holders: dict[object, list[str]] = {}
         for model, row in rows.items():
             holders.setdefault(row[key], []).append(model)
         if len(holders.keys() - {None}) > 1:
             names = {value: model_names(outline, own, list(rows)) for value, own in holders.items()}
-            each = (
+            found[title] = "; ".join(
                 f"{'unknown' if value is None else value} for {some(own, _MOST_NAMED)}"
                 for value, own in names.items()
             )
-            parts.append(f"{title} ({'; '.join(each)})")
     if len({row["stop"] for row in rows.values()} - {None}) > 1:
-        parts.append("stop strings")
-    return " and in ".join(parts) or None
+        found["stop strings"] = ""
+    return found
 
 
 def _settings(cell: Scored) -> dict[str, str | int | None]:

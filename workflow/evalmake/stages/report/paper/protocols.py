@@ -1,18 +1,19 @@
-"""The protocol of every cell, as a table for an appendix."""
+"""The protocol of every cell, as a table for an appendix and for the page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from evalmake.errors import some
 from evalmake.stages.report.captions import CAPTIONS
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.paper.table import Table
-from evalmake.stages.report.protocol import HEADINGS
+from evalmake.stages.report.protocol import HEADINGS, Protocol
 
 _ALWAYS = ("mode", "shots", "sampling", "max_tokens", "stop", "scorer")
 # These get a column only if cells differ in them. Otherwise the caption states them once.
 _IF_UNLIKE = ("samples", "seed", "limit", "task_version", "engine", "dtype", "quantization")
 _MOST_NAMED = 8
+_MOST_LISTED = 3  # A task's commonest protocol has its models counted, if they are more.
 
 
 def protocol_table(findings: Findings) -> Table:
@@ -26,10 +27,7 @@ def protocol_table(findings: Findings) -> Table:
         ways: dict[tuple[str, ...], list[str]] = {}
         for cell in (cell for cell in cells if cell["task"] == task):
             ways.setdefault(tuple(_text(cell[key]) for key in keys), []).append(str(cell["model"]))
-        for way, models in ways.items():
-            names = some(model_names(outline, models, list(outline.models)), _MOST_NAMED)
-            is_all = len(models) == len(outline.models) > 1
-            rows.append([outline.task_label(task), "all" if is_all else names, *way])
+        rows += ([outline.task_label(task), names, *way] for way, names in _named(outline, ways))
     shared = [
         f"{HEADINGS[key].lower()}: {value}"
         for key in _IF_UNLIKE
@@ -46,6 +44,28 @@ def protocol_table(findings: Findings) -> Table:
         rows = [[task, *way] for task, _, *way in rows]
         return Table(["Task", *headings], rows, 1, f"{caption} All models were run alike.")
     return Table(["Task", "Models", *headings], rows, 2, caption)
+
+
+def protocol_line(protocol: Protocol) -> str:
+    """Return what is known of one cell's protocol, in one line."""
+    row = protocol.row()
+    known = [key for key in (*_ALWAYS, *_IF_UNLIKE) if row[key] not in (None, "[]")]
+    return " · ".join(f"{HEADINGS[key].lower()}: {row[key]}" for key in known if key != "samples")
+
+
+def _named(
+    outline: Outline, ways: Mapping[tuple[str, ...], list[str]]
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yield each way in which a task was run, with words for the models that were run so."""
+    everyone = list(outline.models)
+    names = {way: model_names(outline, models, everyone) for way, models in ways.items()}
+    rest = None
+    if sum(map(len, ways.values())) == len(everyone) > 1:
+        commonest = max(names, key=lambda way: len(names[way]))
+        rest = commonest if len(ways) == 1 or len(names[commonest]) > _MOST_LISTED else None
+    yield from ((way, some(own, _MOST_NAMED)) for way, own in names.items() if way != rest)
+    if rest is not None:
+        yield rest, "all" if len(ways) == 1 else f"the other {len(ways[rest]):,}"
 
 
 def model_names(outline: Outline, models: Sequence[str], among: Sequence[str]) -> list[str]:
