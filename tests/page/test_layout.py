@@ -137,6 +137,8 @@ def test_paper_has_every_column_with_its_rows_names(chromium, whole, tmp_path):
     main, _, rest = joined.partition("Scoreswith95%")
     assert all(task in main for task in TASKS) and main.count(BEST) == 2
     assert len(re.findall(r"\[[0-9.]+,[0-9.]+\]", main)) == len(MODELS) * len(TASKS)
+    # The table runs over onto further pages, and each of those names its tasks too.
+    assert main.count("gsm8k") == main.count("200items") > 1
     assert "HolmpDetectable" in rest
     subjects = rest.partition("Subjects")[2].partition("Protocol")[0]
     assert len(re.findall(r"\[[0-9.]+,[0-9.]+\]", subjects)) == 2 * 4 * len(MODELS)

@@ -143,8 +143,8 @@ def test_true_counts_are_given_when_samples_are_left_out(tab, width, partial):
     gaps = [is_right(BASE, item) - is_right(BEST, item) for item in range(200)]
     ahead, behind = gaps.count(1), gaps.count(-1)
     expect(browser.found).to_contain_text(
-        f"on this page. In all, they disagree on {ahead + behind} of 200 items: the first is better "
-        f"on {ahead}, and the second on {behind}."
+        f"on this page. In all, they disagree on {ahead + behind} of 200 items: the first is "
+        f"better on {ahead}, and the second on {behind}."
     )
     browser.go("gsm8k", model=OTHER, outcome="truncated", search="it's absent")
     expect(browser.found).to_contain_text("No samples on this page match. In all, 116 of 200")
