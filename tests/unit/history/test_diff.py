@@ -12,6 +12,8 @@ from scipy.stats import binomtest
 from evalmake.cli import main
 from evalmake.diff.changes import changed_lines, protocol_changes
 from evalmake.diff.moments import end_of
+from evalmake.diff.names import paired_names
+from evalmake.errors import EvalmakeError
 from evalmake.stages.report.cells import Evidence, Missing, Scored
 from evalmake.stages.report.csv_files import write_csv
 from evalmake.stages.report.findings import analyse
@@ -186,6 +188,36 @@ def test_runs_by_name_time_and_folder(say):
         (["history", "--name", "friday"], "a time"),
     ):
         assert message in say(*words, fails=True)
+
+
+BEFORE, AFTER = ["t@n=0", "t@n=5", "u"], ["t@n=5", "t@n=8", "u@plain,n=5", "v"]
+
+
+@pytest.mark.parametrize(
+    ("word", "pairs"),
+    [
+        ("t@n=5", {"t@n=5": "t@n=5"}),
+        ("t@n=0=t@n=8", {"t@n=0": "t@n=8"}),
+        ("u=u@plain,n=5", {"u": "u@plain,n=5"}),
+        ("t", {name: name for name in ("t@n=0", "t@n=5", "t@n=8")}),
+    ],
+)
+def test_a_variant_is_named_with_its_equals_sign_or_by_its_task(word, pairs):
+    assert paired_names("task", [word], BEFORE, AFTER) == pairs
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("t@n=0", "after has no task 't@n=0'"),
+        ("t@n=1", "before has no task 't@n=1'"),
+        ("t@n=0=w", "after has no task 'w'"),
+        ("u=v t@n=0=v", "only one pair"),
+    ],
+)
+def test_names_that_make_no_pair(words, said):
+    with pytest.raises(EvalmakeError, match=said):
+        paired_names("task", words.split(), BEFORE, AFTER)
 
 
 def test_damage_is_named_and_a_history_that_cannot_be_written_fails_nothing(say):

@@ -2,7 +2,6 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +10,6 @@ from evalmake.cli.settings import add_config_argument
 from evalmake.diff.runs import Question, compare_runs
 from evalmake.diff.sides import open_side
 from evalmake.diff.text import diff_json, diff_text
-from evalmake.errors import EvalmakeError
 from evalmake.stages.report.history.saved_runs import saved_runs
 from evalmake.system.terminal import printable
 
@@ -27,7 +25,7 @@ def arguments(parser: ArgumentParser) -> None:
             action="append",
             default=[],
             metavar="NAME",
-            help=f"only this {kind}. BEFORE=AFTER pairs two names. Repeatable",
+            help=f"only this {kind}, with any NAME@PART. BEFORE=AFTER pairs two names. Repeatable",
         )
     parser.add_argument(
         "--metric",
@@ -51,7 +49,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    question = Question(_pairs(args.model), _pairs(args.task), args.metric, args.ignore_field)
+    question = Question(args.model, args.task, args.metric, args.ignore_field)
     # A time is looked up among the runs of the folder that it is compared with, if it has any.
     has_own_runs = args.after and saved_runs(Path(args.after))
     results = Path(args.after) if has_own_runs else usual_results(args)
@@ -63,11 +61,3 @@ def run(args: Namespace) -> None:
         print(json.dumps(diff_json(found), indent=2))
     else:
         print(printable(diff_text(found, args.flips and max(args.flips, 0))))
-
-
-def _pairs(words: Sequence[str]) -> dict[str, str]:
-    """Return each earlier name with its later one."""
-    pairs = {old: new or old for old, _, new in (word.partition("=") for word in words)}
-    if len(set(pairs.values())) < len(set(words)):
-        raise EvalmakeError(f"a name may be in only one pair, unlike in {', '.join(words)}")
-    return pairs

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from evalmake.diff.cells import ALL_METRICS, CellDiff, compare_cell
+from evalmake.diff.names import paired_names
 from evalmake.diff.open_cell import OpenCell
 from evalmake.diff.sides import Side
 from evalmake.errors import EvalmakeError, some, suggest
@@ -16,10 +17,10 @@ Cell = tuple[str, str]  # a model and a task
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """What to compare. Models and tasks are given by their earlier names, with their later ones."""
+    """What to compare. Models and tasks are as the user wrote them, for `paired_names`."""
 
-    models: Mapping[str, str] = field(default_factory=dict)  # by default, all
-    tasks: Mapping[str, str] = field(default_factory=dict)
+    models: Sequence[str] = ()  # by default, all
+    tasks: Sequence[str] = ()
     metrics: Sequence[str] = ()  # by default, each task's first
     ignored_fields: Sequence[str] = ()
 
@@ -39,11 +40,12 @@ class RunDiff:
 def compare_runs(before: Side, after: Side, question: Question) -> RunDiff:
     arrow_without_pandas()
     found, (old, new) = RunDiff(before.title, after.title), map(_by_names, (before, after))
-    _check(question, old, new)
-    models, tasks = question.models, question.tasks
-    old_models, new_models = ({model for model, _ in side} for side in (old, new))
+    old_models, new_models = _names(old, 0), _names(new, 0)
+    models = paired_names("model", question.models, old_models, new_models)
+    tasks = paired_names("task", question.tasks, _names(old, 1), _names(new, 1))
+    _check_metrics(question, new)
     if not models and len(old_models) == len(new_models) == 1:
-        models = {old_models.pop(): new_models.pop()}
+        models = {old_models[0]: new_models[0]}
     found.notes += (f"{b} is compared with {a}" for a, b in {**models, **tasks}.items() if a != b)
     found.notes += _notes(before, after)
     unmatched = {
@@ -75,14 +77,11 @@ def _by_names(side: Side) -> dict[Cell, KeptCell]:
     return {(cell.protocol.model, cell.protocol.task): cell for cell in side.snapshot.cells}
 
 
-def _check(question: Question, old: Mapping[Cell, KeptCell], new: Mapping[Cell, KeptCell]) -> None:
-    for at, (kind, names) in enumerate((("model", question.models), ("task", question.tasks))):
-        for side, cells, wanted in (("before", old, names), ("after", new, names.values())):
-            known = {cell[at] for cell in cells}
-            for name in (name for name in wanted if name not in known):
-                raise EvalmakeError(
-                    f"the run {side} has no {kind} '{name}'. {suggest(name, known)}"
-                )
+def _names(cells: Mapping[Cell, KeptCell], at: int) -> list[str]:
+    return list(dict.fromkeys(cell[at] for cell in cells))
+
+
+def _check_metrics(question: Question, new: Mapping[Cell, KeptCell]) -> None:
     metrics = {metric.name for cell in new.values() for metric in cell.metrics} | {ALL_METRICS}
     for name in question.metrics:
         if name.removesuffix("_macro") not in metrics:
