@@ -66,6 +66,20 @@ def test_a_selection_keeps_its_settings_and_needs_nothing_of_the_rest():
     assert (found.baseline, found.report.labels) == (None, {})
 
 
+def test_a_row_and_a_column_of_the_papers_table_can_be_named():
+    seed = {"group": "lr1e-5", "select": "sums"}
+    models = {f"s{n}": seed | {"path": f"runs/{n}/checkpoint-*"} for n in (1, 2)}
+    more = {"models": models, "tasks": {"other": sums_task()}}
+    more["report"] = {"averages": {"mean": ["sums", "other"]}}
+    Path("more.yaml").write_text(yaml.safe_dump(more))
+    files = "--configfile config/config.yaml more.yaml"
+    whole = experiment(f"{files} --model lr1e-5 --task mean")
+    assert (list(whole.models), list(whole.tasks)) == (["s1", "s2"], ["sums", "other"])
+    assert whole.models["s1"].select and list(whole.report.averages) == ["mean"]
+    # One checkpoint must not pass for its run's best.
+    assert not experiment(f"{files} --model s1@checkpoint-10").models["s1"].select
+
+
 def test_a_task_drops_the_models_that_skip_it():
     assert list(experiment("--task gsm8k").models) == ["Qwen2.5", "sft", "elsewhere"]
     chosen = load_config([Path("config/config.yaml")], {"tasks": ["gsm8k"]})

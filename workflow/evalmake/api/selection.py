@@ -58,10 +58,10 @@ class Selection:
     def _choices(self, values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         known_models, known_tasks = _names(values, "models"), _names(values, "tasks")
         models, tasks = dict[str, Any](), dict[str, Any]()
-        for entry in self.models:
+        for entry in _expanded(self.models, known_models, _groups(values)):
             name, model = entry if isinstance(entry, tuple) else _model(entry, known_models, models)
             models[name] = model
-        for entry in self.tasks:
+        for entry in _expanded(self.tasks, known_tasks, _averages(values)):
             name, task = entry if isinstance(entry, tuple) else _task(entry)
             if tasks.setdefault(name, task) != task:
                 raise ConfigError(f"two of the tasks would be called '{name}'. Rename one file")
@@ -117,8 +117,35 @@ def as_name(text: str) -> str:
 
 
 def _names(values: Mapping[str, Any], section: str) -> list[str]:
-    entries = values.get(section)
-    return [str(name) for name in entries] if isinstance(entries, dict) else []
+    return [str(name) for name in _mapping(values, section)]
+
+
+def _mapping(values: Mapping[str, Any], key: str) -> dict[Any, Any]:
+    found = values.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def _groups(values: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Return each `group` with its models. The config has not been checked yet."""
+    groups: dict[str, list[str]] = {}
+    for name, model in _mapping(values, "models").items():
+        if isinstance(model, dict) and model.get("group"):
+            groups.setdefault(str(model["group"]), []).append(str(name))
+    return groups
+
+
+def _averages(values: Mapping[str, Any]) -> dict[str, list[str]]:
+    averages = _mapping(_mapping(values, "report"), "averages").items()
+    return {str(name): list(map(str, own)) for name, own in averages if isinstance(own, list)}
+
+
+def _expanded(
+    entries: Sequence[Entry], known: Collection[str], members: Mapping[str, list[str]]
+) -> Iterator[Entry]:
+    """Yield the entries, with its members in place of the name of a group or an average."""
+    for entry in entries:
+        is_of_several = isinstance(entry, str) and entry not in known and entry in members
+        yield from members[str(entry)] if is_of_several else [entry]
 
 
 def _model(text: str, known: Collection[str], chosen: Mapping[str, Any]) -> tuple[str, Any]:

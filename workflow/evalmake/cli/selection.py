@@ -20,13 +20,13 @@ def add_selection_arguments(parser: ArgumentParser) -> None:
         "--model",
         action="append",
         default=[],
-        help="a name in the config, NAME@CHECKPOINT, a folder, a glob or a Hub id. Repeatable",
+        help="a name or group in the config, NAME@CHECKPOINT, a folder, glob or Hub id. Repeatable",
     )
     flags.add_argument(
         "--task",
         action="append",
         default=[],
-        help="a name in the config, a built-in, lm_eval:NAME or a task's YAML file. Repeatable",
+        help="a name or average in the config, a built-in, lm_eval:NAME or a YAML file. Repeatable",
     )
     flags.add_argument("--limit", type=int, metavar="N", help="only each task's first N rows")
     flags.add_argument(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from evalmake.config.cells import is_chosen
 from evalmake.config.experiment import Experiment
 from evalmake.config.selection import LAST
 from evalmake.config.yaml_file import Key
@@ -36,7 +37,10 @@ def summary_problems(experiment: Experiment, places: Collection[Key]) -> Iterato
 
 
 def without_absent_tasks(experiment: Experiment) -> Experiment:
-    """Return the experiment without the averages and selections whose tasks this run leaves out."""
+    """Return the experiment without the averages and selections whose tasks this run leaves out.
+
+    Nor is anything selected from a sweep of which the run names only some checkpoints.
+    """
     tasks, report = {*experiment.tasks, *experiment.ablations()}, experiment.report
     averages = {name: own for name, own in report.averages.items() if tasks.issuperset(own)}
     changes: dict[str, object] = {}
@@ -46,12 +50,14 @@ def without_absent_tasks(experiment: Experiment) -> Experiment:
     unselected = {
         name: model.model_copy(update={"select": None})
         for name, model in experiment.models.items()
-        if model.select and model.select.by not in (*tasks, *averages, LAST)
+        if model.select
+        and not (model.select.by in (*tasks, *averages, LAST) and is_chosen(experiment, name))
     }
     if unselected:
         changes["models"] = experiment.models | unselected
         families = {*unselected, *(model.group for model in unselected.values())}
-        if experiment.baseline and experiment.baseline.partition("@")[0] in families:
+        family, at, rest = (experiment.baseline or "").partition("@")
+        if family and family in families and (not at or rest.endswith("selected")):
             changes["baseline"] = None
     return experiment.model_copy(update=changes)
 
