@@ -140,6 +140,14 @@ def test_validation_items_that_are_reported_too_are_counted_whatever_their_ids(s
     assert r"test\textsuperscript{a}" in run.text("tables/results.tex")
 
 
+def test_the_overlap_is_counted_though_the_first_checkpoint_has_no_score_there(sweep):
+    run = sweep({"s@step-1": (2, 2), "s@step-2": (9, 4)}, select="dev")
+    run.add_task("test", range(13, 33))
+    run.answer("s@step-1", "test", right(3, of=5), select="dev")
+    run.report()
+    assert "7 of its 20 items overlap dev" in run.text("report.txt")
+
+
 def test_a_group_that_holds_two_learning_rates_is_noted(sweep, grid):
     counts = {f"s@lr{lr}-seed{seed}-step-1": (lr, seed) for lr in (1, 2) for seed in (1, 2)}
     run = sweep(counts, group="g", select="dev")

@@ -98,9 +98,10 @@ def selection_notes(selections: Sequence[Selection]) -> Iterator[str]:
 
 def overlaps(layout: Layout, outline: Outline, scored: Sequence[Scored]) -> Iterator[Overlap]:
     """Yield each reported task that shares items with a validation task."""
-    prepared, pairs = {(cell.model, cell.task) for cell in scored}, dict[tuple[str, str], None]()
+    pairs: dict[tuple[str, str], None] = {}
     for choice in outline.choices:
-        tasks = [task for task in outline.tasks if (choice.candidates[0], task) in prepared]
+        own = {cell.task for cell in scored if cell.model in choice.candidates}
+        tasks = [task for task in outline.tasks if task in own]
         used = [task for task in outline.validation_tasks(choice.row) if task in tasks]
         pairs |= {(by, task): None for by in used for task in tasks if task not in used}
     validation = {by: read_items(layout, by) for by in {by for by, _ in pairs}}
