@@ -11,7 +11,9 @@ import evalmake
 from checkpoints import PATTERN, save
 from evalmake.api.launch import prepare
 from evalmake.api.selection import Selection
+from evalmake.api.unscored import first_unscored
 from evalmake.api.watching import Until, Watcher
+from in_process import Answered
 from project import sums_task
 
 AT_ONCE = Until(idle_min=0)
@@ -59,6 +61,21 @@ def test_nothing_to_watch():
         watch("true", AT_ONCE)
     with pytest.raises(evalmake.EvalmakeError, match="no model is a sweep"):
         watch("true", AT_ONCE, models=["base"])
+
+
+@pytest.mark.slow
+def test_a_sweep_that_is_yet_to_be_trained_is_no_failure_of_another(here):
+    run = Answered(Path.cwd())
+    run.add_task("t", range(2))
+    run.answer("base", "t", [1, 0])
+    run.config["models"] |= {"low": "low/checkpoint-*", "high": "high/checkpoint-*"}
+    run.report()
+    launch = prepare(Selection([Path("config.yaml")]))
+    assert first_unscored(launch, "elsewhere/checkpoint-*") is None
+    assert first_unscored(launch, "low/checkpoint-*").startswith("low on t: ")
+    run.answer("base", "t", [1])
+    run.report()
+    assert first_unscored(launch, "elsewhere/checkpoint-*").startswith("base on t: ")
 
 
 @pytest.mark.slow

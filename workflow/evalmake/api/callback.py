@@ -20,6 +20,7 @@ from evalmake.api.evaluation import PathLike, selection_of
 from evalmake.api.launch import Launch, environment, prepare
 from evalmake.api.results import Results, load_results
 from evalmake.api.selection import Selection, as_name
+from evalmake.api.unscored import first_unscored
 from evalmake.cluster.driver_job import Submission
 from evalmake.cluster.queue import queued_jobs
 from evalmake.config.loading import load_shared_settings
@@ -122,8 +123,8 @@ class EvaluateCheckpoints(TrainerCallback):  # type: ignore[misc]
             while (code := job.exit_code()) is None and job.job_id in queued_jobs():
                 time.sleep(2)
             code = job.exit_code()
-        if code != 0:
-            raise EvalmakeError(f"evaluation failed. See `evalmake status` and {self._log}")
+        if code != 0 and (failure := self._failure()):
+            raise EvalmakeError(failure)
         return load_results(self._launch.layout.results)
 
     def _start(self) -> None:
@@ -168,8 +169,17 @@ class EvaluateCheckpoints(TrainerCallback):  # type: ignore[misc]
         if self._has_saved and not self._submit and self._process and self._process.poll() is None:
             say("evalmake: waiting for the last scores. Ctrl-C leaves that to the background")
             with suppress(KeyboardInterrupt):
-                if self._process.wait():
-                    say(f"evalmake: evaluation failed. See {self._log}")
+                if self._process.wait() and (failure := self._failure()):
+                    say(f"evalmake: {failure}")
+
+    def _failure(self) -> str | None:
+        """Return why the watcher failed, or None if it lacked only sweeps that have not begun."""
+        assert self._launch
+        try:
+            problem = first_unscored(self._launch, self._pattern)
+        except EvalmakeError as error:
+            problem = str(error)
+        return problem and f"evaluation failed: {problem}. See `evalmake status` and {self._log}"
 
 
 def _with_sweep(selection: Selection, folder: Path, given: dict[str, Any]) -> tuple[Selection, str]:
