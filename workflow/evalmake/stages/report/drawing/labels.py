@@ -9,7 +9,7 @@ from unicodedata import east_asian_width
 from evalmake.system.terminal import printable
 
 MOST_LINES = 3
-_WORD = re.compile(r"[^-_@/,= ]*[-_@/,= ]+|[^-_@/,= ]+")  # with the joint that ends it
+_WORD = re.compile(r"[^-_@/, ]*[-_@/, ]+|[^-_@/, ]+")  # with the joint that ends it
 _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _NUMBER_ROOM = " #000"
 

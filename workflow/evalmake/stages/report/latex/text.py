@@ -33,7 +33,7 @@ _EMS = {
 }
 _WIDEST = 1.07
 _BOLD, _SMALL = 1.16, 1.12  # These fonts' letters are wider for their size.
-_PIECES = re.compile(r"[^ _@,/=+-]*[ _@,/=+-]*")  # A line may end after any of them.
+_PIECES = re.compile(r"[^ _@,/+-]*[ _@,/+-]*")  # A line may end after any of them.
 
 
 def one_line(text: str) -> str:
