@@ -22,7 +22,7 @@ def protocol_table(findings: Findings) -> Table:
     values = {key: {cell[key] for cell in cells} for key in _IF_UNLIKE}
     keys = [*_ALWAYS, *(key for key in _IF_UNLIKE if len(values[key]) > 1)]
     keys = [key for key in keys if any(cell[key] is not None for cell in cells)]
-    rows = []
+    rows: list[list[str]] = []
     for task in outline.tasks:
         ways: dict[tuple[str, ...], list[str]] = {}
         for cell in (cell for cell in cells if cell["task"] == task):
