@@ -16,6 +16,8 @@ from evalmake.errors import ConfigError
 from evalmake.system.digests import digest
 from evalmake.system.file_hashes import signature
 
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+
 
 class Declaration(Protocol):
     @property
@@ -106,4 +108,4 @@ def is_editable(file: Path) -> bool:
     """Return whether a file is not part of Python, evalmake or an installed library."""
     if {"site-packages", "dist-packages"} & set(file.parts):
         return False
-    return not (file.is_relative_to(sysconfig.get_path("stdlib")) or file.is_relative_to(PACKAGE))
+    return not (file.is_relative_to(_STANDARD_LIBRARY) or file.is_relative_to(PACKAGE))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.answers.graded import (
@@ -101,6 +101,7 @@ class NumberGrader(Grader):
         return None
 
 
+@lru_cache(maxsize=4096)  # Each sample and each lower token limit asks again.
 def _target(target: str, notation: Notation) -> Quantity | None:
     """The one number that a target holds, with at most a currency and a unit."""
     text = readable(notation.in_english(_final(target)))
