@@ -2,7 +2,7 @@
 # or a share of them. Its order lists them, and its other inputs are the jobs that they wait for.
 JOBS = RUN.jobs
 LAYOUT = RUN.run.layout
-WORKER = python_module(SNAKEMAKE, "evalmake.pipeline.worker")
+WORKER = python_module(SNAKEMAKE, "evalmake.pipeline.standby.job")
 
 
 rule fetch_data:

@@ -16,6 +16,7 @@ from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, 
 from evalmake.errors import EvalmakeError
 from evalmake.models.contents import Folders
 from evalmake.models.resolved import ResolvedModel
+from evalmake.system.loaded_code import is_unchanged, loaded_code
 
 MODEL = ResolvedModel({}, Folders("", ""), "", "vllm", "bfloat16", 1, {}, 32768)
 KEPT, H100 = Workload(1500, seconds=1, is_kept=True), 80 << 30
@@ -50,11 +51,11 @@ def test_an_edit_to_a_loaded_library_is_seen(tmp_path, monkeypatch):
     (tmp_path / "editable_plugin.py").write_text("A = 1")
     monkeypatch.syspath_prepend(tmp_path)
     importlib.import_module("editable_plugin")
-    code = surroundings.loaded_code()
+    code = loaded_code()
     del sys.modules["editable_plugin"]
-    assert surroundings.is_unchanged(code)
+    assert is_unchanged(code)
     (tmp_path / "editable_plugin.py").write_text("A = 22")
-    assert not surroundings.is_unchanged(code)
+    assert not is_unchanged(code)
 
 
 @pytest.mark.parametrize(

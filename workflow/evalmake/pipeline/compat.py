@@ -33,6 +33,11 @@ class Snakemake:
         methods = self._workflow.deployment_settings.deployment_method
         return any(method.name == "CONDA" for method in methods)
 
+    def runs_jobs_like_itself(self) -> bool:
+        """Return whether jobs run on this machine, and in this process's Python environment."""
+        methods = self._workflow.deployment_settings.deployment_method
+        return not (methods or self.machine().on_cluster)
+
     def machine(self) -> Machine:
         on_cluster = self._workflow.non_local_exec or not self.is_main_process
         gpus = None if on_cluster else self._workflow.global_resources.get("gpu").value

@@ -109,7 +109,7 @@ class _Builder:
             for task, items in self._tasks_of(model).items():
                 settings = cell_settings(experiment, model, experiment.tasks[task])
                 spec = RenderSpec(fingerprint, items, settings, locked.get(task))
-                requests[name, task] = add_render(self._graph, model, spec)
+                requests[name, task] = add_render(self._graph, experiment, model, spec)
         return requests
 
     def _plan_spec(self, requests: Requests) -> PlanSpec:
@@ -155,7 +155,7 @@ class _Builder:
                 questions = add_rubric(self._graph, scorer.title, rubric)
                 settings = judge_settings(experiment, judging)
                 spec = RenderSpec(self._judge(judging.model), questions, settings)
-                rendered = add_render(self._graph, judge, spec)
+                rendered = add_render(self._graph, experiment, judge, spec)
                 requests[rendered.names] = rendered
                 asked.append((answers.names, scorer.title, rendered.names, reasoning_tags(judge)))
         rulings = self._add_round(PLAN_JUDGES, requests) if requests else {}

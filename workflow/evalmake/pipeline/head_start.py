@@ -28,7 +28,7 @@ from evalmake.system.layout import history_file
 
 def give_head_start(run: Run, machine: Machine) -> None:
     """Call it before the receipts of outdated steps are removed."""
-    if machine.on_cluster or run.experiment.cache_only:
+    if run.experiment.cache_only:
         return
     for spec in _models_with_new_work(run):
         engine = spec.model.engine_name

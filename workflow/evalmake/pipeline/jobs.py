@@ -7,18 +7,20 @@ and runs every job, and a job of an earlier run can tell that it is no longer wa
 import os
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from evalmake.errors import some
-from evalmake.pipeline.orders import Order
+from evalmake.pipeline.orders import Duty, Order
 from evalmake.pipeline.run import Run
+from evalmake.stages.plan.spec import PLAN
 from evalmake.stages.receipts import last_result, to_json
 from evalmake.stages.steps import Step
 from evalmake.stages.workspace import Capacity
 from evalmake.system.atomic import write_json
+from evalmake.system.digests import digest
 
 _MOST_SIDE_BY_SIDE = 8  # Each job pays for its imports again.
 
@@ -56,8 +58,10 @@ class Jobs:
         path, steps = self.folder / f"{job}.json", self._steps_of(job)
         if not path.exists():
             capacity, heading = self._scheduler.capacity(), self._headings.get(job, "")
+            order = Order.of(self.run, steps, capacity, heading)
+            order = replace(order, standby=self._standby_address(steps[0].stage.name))
             try:
-                write_json(path, to_json(Order.of(self.run, steps, capacity, heading)))
+                write_json(path, to_json(order))
             except OSError as error:
                 self._scheduler.cannot_write(error)
             self._scheduler.note_new_file(path)
@@ -101,6 +105,30 @@ class Jobs:
                     self._plans[plan] = last_result(plan.stage.result, plan.receipt)
                 markers += self._plans[plan].markers(step.names) if self._plans[plan] else []
         return markers
+
+    def duties(self, targets: Iterable[Step]) -> list[Duty]:
+        """Return a duty for each stage that these steps need. The later ones wait for the plan."""
+        needed, unseen = set[Step](), [step for step in targets if self.is_pending(step)]
+        while unseen:
+            if (step := unseen.pop()) not in needed:
+                needed.add(step)
+                unseen += self._pending_before(step)
+        by_stage = defaultdict[str, list[Step]](list)
+        for step in filter(needed.__contains__, self.run.steps.values()):
+            by_stage[step.stage.name].append(step)
+        return [
+            Duty(
+                self._standby_address(name),
+                steps[0].stage.entry_point,
+                list(dict.fromkeys(step.imports for step in steps)),
+                self.marker(PLAN.name) if all(map(self._upstream_plans, steps)) else None,
+            )
+            for name, steps in by_stage.items()
+        ]
+
+    def _standby_address(self, stage: str) -> str:
+        """With a null byte in front, Linux makes no file for a socket, so none is left behind."""
+        return f"\0evalmake-{digest(str(self.folder.absolute()))[:16]}-{stage}"
 
     def _steps_of(self, job: str) -> list[Step]:
         """A stage that has one step for the whole run has one job, of the stage's name."""

@@ -36,6 +36,7 @@ class Order:
     results: Path
     capacity: Capacity
     heading: str  # what to say as it begins. Of jobs that share out some steps, one speaks for all
+    standby: str = ""  # the address of a process that may be ready to do it
 
     @classmethod
     def of(cls, run: "Run", steps: Sequence[Step], capacity: Capacity, heading: str = "") -> Self:
@@ -56,3 +57,13 @@ class Order:
         recipes = {receipt: run.recipes[receipt] for receipt in receipts}
         code = code_hash(stage.entry_point)
         return cls(stage.address, code, ordered, recipes, run.layout.results, capacity, heading)
+
+
+@dataclass(frozen=True, slots=True)
+class Duty:
+    """What a stage's standby imports, and when."""
+
+    address: str  # of its Unix socket
+    entry_point: str
+    imports: list[str]  # of its steps
+    after: Path | None  # a file to wait for, so as not to slow the stages that come first

@@ -5,6 +5,7 @@ import gc
 import json
 import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -17,6 +18,7 @@ from evalmake.pipeline.drivers import Driver
 from evalmake.pipeline.head_start import give_head_start
 from evalmake.pipeline.jobs import Jobs, Scheduler
 from evalmake.pipeline.run import Run
+from evalmake.pipeline.standby.launch import start_standbys
 from evalmake.stages.export.spec import DATASET
 from evalmake.stages.loadtests.spec import LOADTESTS
 from evalmake.stages.lock.spec import LOCK
@@ -50,7 +52,8 @@ class Invocation:
             snakemake.note_new_file,
             self._cannot_write,
         )
-        self.jobs = Jobs(self.run, scheduler)
+        self.jobs, self._at_exit = Jobs(self.run, scheduler), ExitStack()
+        atexit.register(self._at_exit.close)  # after the orders have gone, which ends any worker
         atexit.register(shutil.rmtree, self.jobs.folder.absolute(), ignore_errors=True)
         atexit.register(gc.freeze)  # Tearing down Snakemake's modules takes most of a second.
         snakemake.keep_job_details_in_log()
@@ -78,8 +81,8 @@ class Invocation:
                 f"a run is going on in this folder: process {rival.pid} on {rival.host}. "
                 "`evalmake status` shows its progress. If it has died, run `snakemake --unlock`"
             )
-        if not (self._is_preview() or self._snakemake.uses_conda()):
-            give_head_start(self.run, self._snakemake.machine())
+        if self._snakemake.runs_jobs_like_itself():
+            self._import_ahead()
         hooks.before_run(self.jobs, self._driver, self._is_preview())
 
     def on_success(self) -> None:
@@ -119,6 +122,14 @@ class Invocation:
                 say("The last run here was killed. Its lock is lifted, and what it stored is kept.")
         except OSError as error:
             self._cannot_write(error)
+
+    def _import_ahead(self) -> None:
+        if self._is_preview():
+            targets = [self.run.step(PREVIEW.name)]
+        else:
+            targets = [step for step in self.run.steps.values() if not step.stage.is_plan]
+            give_head_start(self.run, self._snakemake.machine())
+        start_standbys(self.jobs.duties(targets), self._at_exit)
 
     def _is_preview(self) -> bool:
         return self._snakemake.targets() == {PREVIEW.name}

@@ -1,4 +1,4 @@
-"""`python -m evalmake.pipeline.worker ORDER LOG` is the job of any stage but generate."""
+"""Do the steps of one job's order, for any stage but generate."""
 
 import json
 import multiprocessing
@@ -8,7 +8,7 @@ import signal
 import sys
 import traceback
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -122,9 +122,22 @@ def _report(stage: Stage[Any, Any], steps: Sequence[OrderedStep]) -> bool:
     return has_failed
 
 
-def main(order_file: Path, log: Path) -> int:
+def set_up_process() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     collect_seldom()
+
+
+def import_stage(entry_point: str, imports: Iterable[str]) -> None:
+    """Import a stage, and what its steps name as their `imports`, once for all the children."""
+    resolve_name(entry_point)
+    for heavy in filter(None, imports):
+        with suppress(Exception):  # The steps that need it then fail, and say why.
+            resolve_name(heavy)
+
+
+def main(order_file: Path, log: Path) -> int:
+    """Do a job, and return its exit code."""
+    set_up_process()
     divert_to(log)
     order = from_json(Order, json.loads(order_file.read_bytes()))
     worker = Worker(order, log)
@@ -132,10 +145,7 @@ def main(order_file: Path, log: Path) -> int:
     if order.heading:
         announce(order.heading)
     try:
-        resolve_name(stage.entry_point)  # once, for all the children
-        for heavy in filter(None, {step.imports for step in order.steps}):
-            with suppress(Exception):  # The steps that need it then fail, and say why.
-                resolve_name(heavy)
+        import_stage(stage.entry_point, dict.fromkeys(step.imports for step in order.steps))
         if code_hash(stage.entry_point) != order.code:
             raise changed_in_mid_run("evalmake's own code")
         if not order_file.exists():
@@ -153,8 +163,3 @@ def main(order_file: Path, log: Path) -> int:
 
 def _process(step: OrderedStep) -> str:
     return step.process
-
-
-if __name__ == "__main__":
-    # Tearing down what was imported takes longer than many a job.
-    os._exit(main(Path(sys.argv[1]), Path(sys.argv[2])))

@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import socket
-import struct
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -15,6 +14,7 @@ from typing import Any
 
 from evalmake.cluster.keepers.records import Keeper, keepers_folder
 from evalmake.cluster.keepers.surroundings import surroundings
+from evalmake.system.peers import is_same_user
 from evalmake.system.processes import start_of
 
 
@@ -83,8 +83,7 @@ def answer(listener: socket.socket) -> Line | None:
     except TimeoutError:
         return None
     with connection:
-        peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
-        return Line(connection) if struct.unpack("iII", peer)[1] == os.getuid() else None
+        return Line(connection) if is_same_user(connection) else None
 
 
 @contextmanager

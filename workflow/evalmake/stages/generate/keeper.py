@@ -22,12 +22,12 @@ from typing import TextIO, cast
 
 from evalmake.cluster.keepers.records import Keeper, live_keepers
 from evalmake.cluster.keepers.sockets import Line, answer
-from evalmake.cluster.keepers.surroundings import is_unchanged, loaded_code
 from evalmake.cluster.shards import Shard
 from evalmake.engines.loading import Loader
 from evalmake.stages.generate.job import run_job, set_up_gpu_process
 from evalmake.stages.generate.restarts import Handover
 from evalmake.stages.receipts import from_json, to_json
+from evalmake.system.loaded_code import is_unchanged, loaded_code
 
 _POLL_S = 0.5
 _ORDER_S = 60  # for a job to say what it wants

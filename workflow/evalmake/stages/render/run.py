@@ -3,16 +3,17 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 from evalmake.config.lock import check_locked
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.stages.render.renderer import Renderer
-from evalmake.stages.render.spec import Rendered, RenderSpec
+from evalmake.stages.render.spec import LIGHT, Rendered, RenderSpec
 from evalmake.stages.workspace import Workspace
 from evalmake.store.request_table import write_requests
-from evalmake.system.imports import arrow_without_pandas, hide_modules
+from evalmake.system.imports import arrow_without_pandas
 from evalmake.system.plugins import editable_modules
 from evalmake.system.tables import Row, batched, read_table_rows
 
@@ -68,7 +69,7 @@ def _tokenizer(model: ResolvedModel) -> Any:
         return None
     if (key := (model.prompting, model.parts["config"])) not in _loaded:
         if not model.trust_remote_code:
-            hide_modules("torch", "sklearn", "scipy")
+            import_module(LIGHT)
         _loaded.clear()
         _loaded[key] = load_tokenizer(model)
     return _loaded[key]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalmake.config.experiment import Experiment
 from evalmake.config.lock import LockedCell
 from evalmake.config.models import Model
 from evalmake.scorers.registry import Kind
@@ -46,12 +47,18 @@ class Rendered:
         return "max_turns" in self.decoding
 
 
+LIGHT = "evalmake.stages.render.light_transformers"
 RENDER = Stage(
     "render", RenderSpec, Rendered, "evalmake.stages.render.run:run", keeps_models_whole=True
 )
 
 
-def add_render(graph: Graph, model: Model, spec: RenderSpec) -> Input[Rendered]:
-    """A model that has code of its own gets a process of its own."""
+def add_render(
+    graph: Graph, experiment: Experiment, model: Model, spec: RenderSpec
+) -> Input[Rendered]:
+    """A model that has code of its own gets a process of its own, and may need torch there."""
     names = (*spec.model.names, *spec.items.names)
-    return graph.add(RENDER, names, spec, process=names[0] if model.trust_remote_code else "")
+    everyone = (*experiment.models.values(), *experiment.judges.values())
+    is_light = not (model.served or any(each.trust_remote_code for each in everyone))
+    process = names[0] if model.trust_remote_code else ""
+    return graph.add(RENDER, names, spec, process=process, imports=LIGHT if is_light else "")

@@ -124,4 +124,5 @@ def add_score(graph: Graph, spec: ScoreSpec) -> Input[Scores]:
         # It loads the task's code and data, once for all the models.
         imports = str(scorer_info(spec.scoring.scorers[0].name).make)
         return graph.add(SCORE, names, spec, [*outputs, summary], process or names[1], imports)
-    return graph.add(SCORE, names, spec, outputs, process)
+    grader = None if has_own_code else scorer_info(spec.scoring.scorers[0].name).grader
+    return graph.add(SCORE, names, spec, outputs, process, grader or "")
