@@ -55,6 +55,22 @@ def test_a_job_that_was_turned_away_is_submitted_when_there_is_room(sweep, clust
     assert_stored_once(sweep)
 
 
+@pytest.mark.reference
+def test_a_job_that_was_taken_though_sbatch_timed_out_is_replaced(sweep, cluster):
+    real = (cluster.bin / "sbatch").read_text().splitlines()[1].replace("exec ", "")
+    timed_out = (
+        "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
+    )
+    held = real.replace('"$@"', '--hold "$@"')
+    before_sbatch(
+        cluster,
+        f"if mkdir {sweep / 'once'} 2>&-; then {held} >/dev/null; echo {timed_out} >&2; exit 1; fi",
+    )
+    sweep.run(*SLURM)
+    assert_stored_once(sweep)
+    assert sorted(job["JobState"] for job in cluster.submitted()) == ["CANCELLED", "COMPLETED"]
+
+
 def test_a_wrong_partition_is_quoted_and_not_tried_again(sweep, cluster, site):
     site(slurm_partition="gpus")
     before_sbatch(cluster, f"echo >>{sweep / 'tries'}")
@@ -67,6 +83,7 @@ def test_a_wrong_partition_is_quoted_and_not_tried_again(sweep, cluster, site):
 
 def test_a_job_that_can_never_start_is_pointed_out(sweep, cluster, site):
     site(slurm_partition="short")
+    sweep.env["SQUEUE_PARTITION"] = "cpu"  # A user's own default must hide no job.
     said = "PartitionTimeLimit: it can never start, since it asks for more time than is allowed"
     with sweep.running(*SLURM):
         wait_for(lambda: said in (sweep / "running.log").read_text())

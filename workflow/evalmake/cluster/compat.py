@@ -3,18 +3,22 @@
 As of 2.8 it waits for ever for a job that a partition cancelled by preemption, that was lost with
 its node, that `sacct` calls "CANCELLED by ...", or that has aged out of the queue. It spends a
 job's retries at once when `sbatch` refuses it. It has no setting for these, so its status query
-and its submission are wrapped.
+is replaced and its submission is wrapped.
 """
 
+import asyncio
 import re
 import threading
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
 from evalmake.cluster.oversight import DoubtfulJobs, Oversight
+from evalmake.cluster.queue import queued_jobs
 from evalmake.cluster.refusals import Refusal
+from evalmake.errors import EvalmakeError
 from evalmake.system.layout import slurm_refusal
 from evalmake.system.versions import check_version
 
@@ -32,7 +36,6 @@ def oversee_jobs(plugin: Any) -> None:
 class _Wrapper:
     def __init__(self, plugin: Any) -> None:
         self._plugin, self._doubtful, self._oversight = plugin, DoubtfulJobs(), Oversight()
-        self._query = plugin.query_job_status
         self._turned_away: list[Any] = []  # jobs to submit again at the next poll
         self._lock = threading.Lock()  # Polls and submissions have threads of their own.
         self._check = self._wrap("check_active_jobs", self._check_active_jobs)
@@ -51,13 +54,16 @@ class _Wrapper:
 
         async def query_job_status(_: str, logger: Any) -> tuple[Any, Any]:
             nonlocal has_cancelled
-            command = plugin.query_job_status_squeue(executor.run_uuid)
-            states, seconds = await self._query(command, logger)
-            if states is not None:
-                states = self._doubtful.resolve(states, outputs)
-                with self._lock:
-                    has_cancelled |= self._oversight.review(states, shards)
-            return states, seconds
+            began, options = time.monotonic(), ("--states=all", f"--name={executor.run_uuid}")
+            try:
+                listed = await asyncio.to_thread(queued_jobs, *options)
+            except EvalmakeError as error:
+                logger.debug(str(error))
+                return None, None  # The executor asks again.
+            states = self._doubtful.resolve({i: job.state for i, job in listed.items()}, outputs)
+            with self._lock:
+                has_cancelled |= self._oversight.review(states, shards, listed)
+            return states, time.monotonic() - began
 
         plugin.query_job_status = query_job_status
         async for job in self._check(executor, jobs):

@@ -1,11 +1,11 @@
 """What the driver does about its Slurm jobs, beyond submitting them and waiting."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from evalmake.cluster.queue import QueuedJob, queued_jobs
+from evalmake.cluster.queue import QueuedJob, slurm
 from evalmake.cluster.spare_jobs import SpareJobs
 from evalmake.cluster.waiting import can_never_start, explain_reason
 from evalmake.errors import EvalmakeError
@@ -14,6 +14,7 @@ from evalmake.system.terminal import say
 # States that a job passes through on its way back into the queue, or else stays in for good.
 _DOUBTFUL = ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "SPECIAL_EXIT", "REVOKED", None)
 _FAILED = ("CANCELLED", "FAILED", "OUT_OF_MEMORY", "TIMEOUT")
+_LIVE = ("PENDING", "RUNNING")
 _WORTH_TELLING_S = 30  # Most jobs are pending for a moment.
 
 
@@ -47,7 +48,12 @@ class Oversight:
         self._told: set[str] = set()
         self._pending_since: dict[str, float] = {}
 
-    def review(self, states: dict[str, str], shards: Mapping[str, tuple[str, str]]) -> bool:
+    def review(
+        self,
+        states: dict[str, str],
+        shards: Mapping[str, tuple[str, str]],
+        listed: Mapping[str, QueuedJob],
+    ) -> bool:
         """Act on a poll of some jobs, and amend `states`. Return whether any was cancelled.
 
         A cancelled job's marker is written at a later poll, when it can claim nothing more.
@@ -56,11 +62,15 @@ class Oversight:
         for job_id, shard in shards.items():
             if states.get(job_id) in _FAILED and self.spare.finish_if_spare(shard):
                 states[job_id] = "COMPLETED"
-        live = [job for job in shards if states.get(job) in ("PENDING", "RUNNING")]
+        live = [job for job in shards if states.get(job) in _LIVE]
         cancelled = [self.spare.cancel_if_spare(job_id, shards[job_id]) for job_id in live]
-        with suppress(EvalmakeError):  # The next poll tries again.
-            for job in _queued(job_id for job_id in live if states[job_id] == "PENDING"):
+        for job in listed.values():
+            if job.id in shards and job.state == "PENDING":
                 self._explain(job)
+            elif job.id not in shards and job.state in _LIVE and job.shard in shards.values():
+                # Slurm took it though `sbatch` timed out, and it was then submitted again.
+                with suppress(EvalmakeError):  # The next poll tries again.
+                    slurm("scancel", job.id)
         return any(cancelled)
 
     def tell_once(self, topic: str, message: str) -> None:
@@ -71,11 +81,6 @@ class Oversight:
     def _explain(self, job: QueuedJob) -> None:
         waited_s = time.monotonic() - self._pending_since.setdefault(job.id, time.monotonic())
         is_worth_telling = waited_s > _WORTH_TELLING_S or can_never_start(job.reason)
-        if is_worth_telling and job.state == "PENDING" and job.reason != "None":
+        if is_worth_telling and job.reason != "None":
             message = f"Slurm job {job.id} is pending for {explain_reason(job.reason)}"
             self.tell_once(job.reason, message)
-
-
-def _queued(job_ids: Iterable[str]) -> list[QueuedJob]:
-    wanted = set(job_ids)
-    return [job for job in queued_jobs().values() if job.id in wanted] if wanted else []

@@ -1,5 +1,6 @@
 """Ask Slurm about jobs."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -22,8 +23,12 @@ class QueuedJob:
 
 def slurm(*command: str) -> str:
     """Run a Slurm command, and return what it prints."""
+    # A user's defaults for squeue, such as SQUEUE_PARTITION, would hide jobs.
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=120, check=False, env=kept
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise EvalmakeError(f"Slurm's {command[0]} cannot be run: {error}") from None
     if done.returncode:
@@ -35,10 +40,14 @@ def has_slurm() -> bool:
     return shutil.which("squeue") is not None
 
 
-def queued_jobs() -> dict[str, QueuedJob]:
-    """Return this user's jobs that are waiting, running or ending, by id."""
+def queued_jobs(*options: str) -> dict[str, QueuedJob]:
+    """Return this user's jobs that are waiting, running or ending, by id.
+
+    `options` go to `squeue`. Hidden partitions are included.
+    """
+    listing = slurm("squeue", "--me", "--all", "--noheader", "--format=%i|%T|%r|%k", *options)
     jobs = {}
-    for line in slurm("squeue", "--me", "--noheader", "--format=%i|%T|%r|%k").splitlines():
+    for line in listing.splitlines():
         if line.count("|") >= 3:
             number, state, reason, comment = line.split("|", 3)
             match = _SHARD_COMMENT.fullmatch(comment)

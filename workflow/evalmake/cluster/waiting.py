@@ -5,7 +5,8 @@ import re
 # sbatch's words for a queue that is full, or a controller that is busy. Both pass.
 _BUSY = re.compile(
     r"MaxSubmitJob|GrpSubmitJob|temporarily unable to accept|Resource temporarily unavailable"
-    r"|Unable to contact slurm controller",
+    r"|Unable to create job record|Unable to contact slurm controller|in standby mode"
+    r"|Socket timed out|Zero Bytes were transmitted|Communication connection failure",
     re.IGNORECASE,
 )
 _LONGEST_JOB = "Lower `shards.time_limit_min`, or `runtime` in the profile"
