@@ -47,6 +47,23 @@ def test_code_that_no_key_covers_is_refused(here, monkeypatch, hashed, message):
         session.step({"role": "assistant", "content": ""})
 
 
+def test_each_sample_draws_numbers_by_its_own_seed(here, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", environment()["PYTHONPATH"])
+    source = b"""
+from numpy.random import rand
+class E:
+    def __init__(self, row, seed): ...
+    def result(self): return rand()
+"""
+    Path("e.py").write_bytes(source)
+    drawn = []
+    with closing(Host("e.py:E", {"environment": hash_bytes(source)})) as host:
+        for seed in (1, 2, 1):
+            with closing(UserSession(host, SimpleNamespace(row={}, seed=seed), 60)) as session:
+                drawn.append(session.result())
+    assert drawn[0] == drawn[2] != drawn[1]
+
+
 def test_a_key_may_cover_a_module_that_only_the_transform_imports():
     with closing(Host("e.py:E", {"environment": "a", "environment:helper": "b"})) as host:
         host.check_code({"environment": "a"})

@@ -14,6 +14,8 @@ import sys
 import traceback
 from typing import Any
 
+import numpy.random
+
 from evalmake.errors import EvalmakeError
 from evalmake.system.user_code import (
     code_hashes,
@@ -55,6 +57,7 @@ def _serve(channel: socket.socket, kind: Any, reference: str) -> None:
             with running_code_of(reference):
                 if method == "__init__":
                     random.seed(arguments[1])
+                    numpy.random.seed(arguments[1])  # or every sample would draw the same numbers
                     instance, value = kind(*arguments), None
                     if getattr(instance, "tools", None) != getattr(kind, "tools", None):
                         raise ValueError(
