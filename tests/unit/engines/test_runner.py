@@ -11,6 +11,7 @@ from evalmake.engines.stored import StoredResults
 from evalmake.engines.stream import take_ready
 from evalmake.models.served import describe_served
 from evalmake.store.folder import Store
+from evalmake.store.index import Index
 from evalmake.store.requests import Decoding, Failure, Generation, Likelihood, Request
 
 MODEL = describe_served(
@@ -110,3 +111,13 @@ def test_replacing_keeps_the_old_result_until_there_is_a_new_one(stored, tmp_pat
     outcomes(Counting("new"), batch([1], replacing))
     replacing.close()
     assert [hit.result.text for hit in outcomes(None, batch([1, 2], stored()))] == ["1new", "2old"]
+
+
+def test_a_new_result_that_is_often_asked_for_has_the_store_read_only_once_more(
+    stored, monkeypatch
+):
+    reads, results = [], stored()
+    monkeypatch.setattr("evalmake.engines.stored.Index", lambda *a: reads.append(a) or Index(*a))
+    for _ in range(5):
+        assert len(outcomes(Counting(), batch([1], results))) == 1
+    assert len(reads) == 2

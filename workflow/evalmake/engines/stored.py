@@ -22,6 +22,7 @@ class StoredResults:
     `name` labels the model in `evalmake cache`, and `tags` join each record's `made_by`. With
     `replace`, earlier records are not found, and those that get a successor are marked invalid.
     With `other_limits`, `reuse` draws on answers that are stored under another `max_tokens`.
+    With `notes_makers`, `makers` has what made each result that has been found or added.
     """
 
     def __init__(
@@ -32,13 +33,17 @@ class StoredResults:
         tags: Mapping[str, str] | None = None,
         replace: bool = False,
         other_limits: OtherLimits | None = None,
+        notes_makers: bool = False,
     ) -> None:
         self._store, self._model, self._identity = store, model, model.identity
         self._replace, self._other_limits = replace, other_limits
         self._about, self._tags = {"name": name, **model.parts}, dict(tags or {})
         self._index: Index | None = None
         self._writer: SegmentWriter | None = None
-        self._added: set[bytes] = set()  # kept only by a store that is also read or replaced
+        self._unindexed: set[bytes] = set()  # added since the index was read
+        self._added: set[bytes] = set()  # kept only by a store that replaces
+        self._notes_makers = notes_makers
+        self.makers: dict[str, dict[str, Any]] = {}
         self._parts = Parts(store, self._identity)
         self._saved: dict[str, Saved | None] = {}  # each request in flight that can be continued
         self._other_keys: dict[bytes, list[str]] = {}  # of requests that are being replaced
@@ -46,14 +51,18 @@ class StoredResults:
     def find(self, keys: Sequence[str]) -> dict[str, Result]:
         """Return the results that are stored under any of the keys."""
         wanted = [key.encode() for key in keys]
-        if self._index is None or not self._added.isdisjoint(wanted):
+        if self._index is None or not self._unindexed.isdisjoint(wanted):
             self._retract_replaced()
             self._index = Index(self._store, self._identity)
+            self._unindexed.clear()
         if self._replace:
             wanted = [key for key in wanted if key in self._added]
         positions = self._index.find(np.array(wanted, KEY))
-        results = map(result_of, self._index.records(positions[positions >= 0]))
-        return {result.key: result for result in results}
+        found = {}
+        for record in self._index.records(positions[positions >= 0]):
+            self._note_maker(record["key"], record["made_by"])
+            found[record["key"]] = result_of(record)
+        return found
 
     def reuse(self, requests: Sequence[Request]) -> dict[str, Result]:
         """Store what other limits give for these missing requests. Return the whole answers."""
@@ -114,7 +123,10 @@ class StoredResults:
         if self._writer is None:
             self._writer = SegmentWriter(self._store, self._identity, self._about)
         self._writer.append(result, made_by | self._tags)
-        if self._index is not None or self._replace:
+        self._note_maker(result.key, made_by)
+        if self._index is not None:
+            self._unindexed.add(result.key.encode())
+        if self._replace:
             self._added.add(result.key.encode())
         if not isinstance(result, Generation):
             return 0
@@ -127,6 +139,10 @@ class StoredResults:
             self._writer.close()
             self._retract_replaced()
             delete_spent_files(self._store, self._identity)
+
+    def _note_maker(self, key: str, made_by: dict[str, Any]) -> None:
+        if self._notes_makers:
+            self.makers[key] = {name: made_by[name] for name in made_by if name not in self._tags}
 
     def _new_tokens(self, answer: Generation | Unfinished) -> int:
         saved = self._saved.get(answer.key)

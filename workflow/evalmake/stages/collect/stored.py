@@ -83,4 +83,5 @@ def _rows(
         digest_part(json.dumps([record["key"], record.get("text"), record.get("logprob")]).encode())
         if conversation := record.get("conversation"):
             digest_part(json.dumps([conversation["turns"], conversation["messages"]]).encode())
+            makers.update(map(json.dumps, conversation.get("also_made_by", ())))
         yield response_row(row, record)

@@ -22,9 +22,12 @@ _READ_AT_ONCE = 64  # requests that are made into Python objects before the engi
 
 
 class Feeder:
-    def __init__(self, engine: Engine, store: Store, attempt: Attempt, team: Team) -> None:
+    def __init__(
+        self, get_engine: Callable[[], Engine], store: Store, attempt: Attempt, team: Team
+    ) -> None:
+        """`get_engine` is called only when a request is not in the store."""
         self._store, self._attempt = store, attempt
-        self._runner = Runner(lambda _: engine)
+        self._runner = Runner(lambda _: get_engine())
         self._tokens_before = attempt.output_tokens
         self._in_flight: dict[str, tuple[int, float]] = {}  # each one's prompt tokens and cost
         self._results: dict[str, StoredResults] = {}
@@ -33,7 +36,7 @@ class Feeder:
         if any(shard.converses for shard in team.shards.values()):
             from evalmake.stages.generate.conversations.scheduler import Scheduler
 
-            self._conversations = Scheduler(self._salt, engine.made_by, self._count)
+            self._conversations = Scheduler(self._salt, self._count)
 
     def run(
         self, own: Iterable[Portion], others: Iterable[Portion], few_left: float, tick: Tick
@@ -74,14 +77,20 @@ class Feeder:
 
     def _batches(self, portion: Portion) -> Iterator[Batch | None]:
         member, conversations = portion.member, self._conversations
-        if member.name not in self._results:
+        identity = member.model.identity  # Two names for one model can share turns.
+        if identity not in self._results:
             tags = {"attempt": self._attempt.id}
             other = OtherLimits(self._store, member.model, self._salt) if conversations else None
-            self._results[member.name] = StoredResults(
-                self._store, member.model, member.name, tags, other_limits=other
+            self._results[identity] = StoredResults(
+                self._store,
+                member.model,
+                member.name,
+                tags,
+                other_limits=other,
+                notes_makers=bool(conversations),
             )
-            self._closers.callback(self._results[member.name].close)
-        results = self._results[member.name]
+            self._closers.callback(self._results[identity].close)
+        results = self._results[identity]
         if portion.was_claimed:
             results.look_again()
         for chunk in batched(portion.missing.requests(), _READ_AT_ONCE):

@@ -22,6 +22,7 @@ class Handover:
     done: list[str] = field(default_factory=list)  # the names of blocks that had their turn
     savings: Savings | None = None  # to start with, after running out of memory
     was_helping: bool = False  # with other shards' work
+    has_replayed: bool = False  # conversations, as far as that went without an engine
     why: str = ""  # the new process is needed, if no model has failed for it
 
 

@@ -14,6 +14,7 @@ from evalmake.engines.interface import MAX_ADAPTERS, Engine, SwapFailed, Workloa
 from evalmake.engines.loading import Loader
 from evalmake.errors import EvalmakeError
 from evalmake.models.resolved import FilesChanged
+from evalmake.stages.generate.conversations.replay import are_begun_conversations
 from evalmake.stages.generate.feeding import Feeder, Tick
 from evalmake.stages.generate.read_ahead import read_ahead
 from evalmake.stages.generate.restarts import Handover
@@ -42,7 +43,9 @@ class ShardRun:
         self._workload = loader.workload = self._size_up()
 
     def run(self) -> bool:
-        """Return False if the engine broke with work left, which then needs a new process."""
+        """Return False if work is left that needs a new process, as after a broken engine."""
+        if self._may_only_replay():
+            return self._replay()
         with ExitStack() as closers:
             closers.callback(self._loader.close)
             while waiting := self._own_members() or self._members_to_help():
@@ -54,6 +57,42 @@ class ShardRun:
                     return not (self._own_members() or self._handover.why)
             if self._workload.is_kept:
                 closers.pop_all()
+        return True
+
+    def _may_only_replay(self) -> bool:
+        """Return whether to try without an engine. A server or a kept engine needs no start."""
+        shard = self._shard
+        must_start = shard.gpus and not self._loader.engine
+        if self._handover.has_replayed or not (
+            shard.converses and must_start and self._own_members()
+        ):
+            return False
+        return are_begun_conversations(
+            self._work.own_missing(), Store(Path(shard.store)), shard.salt
+        )
+
+    def _replay(self) -> bool:
+        """Hold conversations from their stored turns. Return False at the first turn that is new.
+
+        The engine then gets a new process: it may fork, and a replay leaves threads behind.
+        """
+
+        def no_engine() -> Engine:
+            raise EvalmakeError("a turn is not in the store")
+
+        self._attempt.state, self._handover.has_replayed = "generating", True
+        store = Store(Path(self._shard.store))
+        for member in self._own_members():
+            feeder = Feeder(no_engine, store, self._attempt, self._team)
+            try:
+                with self._timing("generate_s"):
+                    feeder.run(self._work.take_own([member]), (), math.inf, self._tick)
+            except StoreError:
+                raise
+            except Exception as error:  # A model's own error comes again, and then fails only it.
+                print(f"The replay of {member.name} needs an engine: {error}", flush=True)
+                return False
+            self._handover.done = sorted(self._work.claimed)
         return True
 
     def _own_members(self) -> list[ShardModel]:
@@ -135,7 +174,7 @@ class ShardRun:
         self._attempt.state = "generating"
         is_last = all(member in members for member in self._own_members())
         others = self._work.take_open(members) if is_last else ()
-        feeder = Feeder(engine, Store(Path(self._shard.store)), self._attempt, self._team)
+        feeder = Feeder(lambda: engine, Store(Path(self._shard.store)), self._attempt, self._team)
         few_left = self._shard.requests / 2 if self._team.is_shared else math.inf
         feeder.run(self._work.take_own(members), others, few_left, self._tick)
 

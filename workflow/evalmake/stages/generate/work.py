@@ -41,6 +41,10 @@ class Work:
         self._team.look_again()
         return self._members(self._own())
 
+    def own_missing(self) -> Iterator[tuple[ShardModel, Missing]]:
+        """Yield what each of this job's blocks lacks, without claiming it."""
+        return ((self._team.member(block), self._missing.of(block)) for block in self._own())
+
     def members_to_help(self, can_serve: Callable[[ShardModel], bool]) -> list[ShardModel]:
         """Return the models of the open work, with the best to take on first.
 

@@ -50,7 +50,8 @@ class Timing:
 def timing(group: str, model: ResolvedModel, attempts: Sequence[Attempt]) -> Timing:
     """Correct the guess by this group's latest attempts or, failing those, by its engine's."""
     swap_s = model.weight_bytes / _READ_BYTES_PER_S
-    started = [a for a in attempts if a.engine == model.engine and a.requests]
+    # An attempt that only replayed conversations started no engine, and tells nothing.
+    started = [a for a in attempts if a.engine == model.engine and a.requests and a.start_s]
     own = [a for a in started if a.group == group]
     starts = [a.start_s - swap_s * (a.loads - 1) for a in own if not a.woke_engine][-_RECENT:]
     start_s = median(starts) if starts else engine_info(model.engine).speed.start_s + swap_s

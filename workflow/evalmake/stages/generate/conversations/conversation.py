@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalmake.engines.stored import StoredResults
 from evalmake.errors import EvalmakeError
@@ -23,6 +23,12 @@ Need = str | Request | Callable[[], Any]
 _TOO_LONG = re.compile(r"context (length|window|size)|prompt is too long|input token count", re.I)
 
 
+class _Step(NamedTuple):
+    key: str
+    observed: Observation
+    led_to: list[str] | None  # the turn that its record names, if it has a record
+
+
 class Conversation:
     def __init__(
         self,
@@ -31,16 +37,17 @@ class Conversation:
         voice: Voice,
         session: Session | None,
         results: StoredResults,
-        made_by: dict[str, Any],
     ) -> None:
         """`row` has the conversation's key and seed."""
         self.row, self.voice, self.session, self.results = row, voice, session, results
-        self._script, self._made_by = script, made_by
+        self._script = script
+        self._made_by: dict[str, Any] = {}  # of the last turn, which an earlier job may have made
+        self._makers: list[dict[str, Any]] = []  # of all the turns, each once
         self._messages = list(script.messages)
         self._turns_left = list(script.scenario.turns)
         self._turn_keys: list[str] = []
         self._step_keys: list[str] = []
-        self._unstored_step: tuple[str, Observation] | None = None
+        self._last_step: _Step | None = None
         scenario = script.scenario
         setting = scenario.environment_digest(), scenario.turns, script.row, script.seed
         self._history = digest("step", script.opening, *setting)
@@ -112,6 +119,9 @@ class Conversation:
             raise EvalmakeError(f"turn {number + 1}: {answer.error}")
         assert isinstance(answer, Generation)
         self._turn_keys.append(request.key)
+        self._made_by = self.results.makers[request.key]
+        if self._made_by not in self._makers:
+            self._makers.append(self._made_by)
         is_served = not answer.tokens
         counted = answer.usage or {"prompt_tokens": 0 if is_served else len(tokens)}
         self._usage["prompt_tokens"] += counted["prompt_tokens"]
@@ -150,9 +160,8 @@ class Conversation:
             observed = yield partial(self.session.step, message)
             self._has_stepped = self.session.has_state
 
-        if not earlier:
-            self._unstored_step = key, observed
-        else:
+        self._last_step = _Step(key, observed, earlier["turns"] if earlier else None)
+        if earlier:
             self._step_keys.append(key)
             if observed != earlier["observation"]:
                 self._notes["unrepeated"] = True
@@ -162,12 +171,18 @@ class Conversation:
         return observed
 
     def _store_step(self, next_turn: str) -> None:
-        """Store the last observation with the turn that it leads to, which `prune` then keeps."""
-        if self._unstored_step:
-            (key, observed), self._unstored_step = self._unstored_step, None
+        """Store the last observation with the turn that it leads to, for `prune` and `forget`."""
+        if not self._last_step:
+            return
+        key, observed, led_to = self._last_step
+        if led_to:
+            if next_turn in led_to:
+                return
+            key = digest(key, next_turn)  # It led to another turn before, as under another limit.
+        self._step_keys.append(key)
+        if not (led_to and self.results.find([key])):
             about = {"opening": self._script.opening, "turns": [next_turn], "observation": observed}
             self.results.add(Generation(key, "", [], "stop", conversation=about), self._made_by)
-            self._step_keys.append(key)
 
     def _record(self, ended: str) -> Generation:
         last = self._last
@@ -179,6 +194,8 @@ class Conversation:
             "given": len(self._script.messages),
             "ended": ended,
         }
+        if others := [maker for maker in self._makers if maker != self._made_by]:
+            about["also_made_by"] = others
         is_cut = ended in ends.LIMITS and last.finish_reason not in REFUSED
         return Generation(
             self.row.key,

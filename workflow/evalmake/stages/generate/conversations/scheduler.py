@@ -33,10 +33,8 @@ _IDLE_S = 0.02
 class Scheduler:
     """`on_end` gets each conversation's outcome, under the key of its row."""
 
-    def __init__(
-        self, salt: str, made_by: dict[str, Any], on_end: Callable[[Generation | Failure], None]
-    ) -> None:
-        self._salt, self._made_by, self._on_end = salt, made_by, on_end
+    def __init__(self, salt: str, on_end: Callable[[Generation | Failure], None]) -> None:
+        self._salt, self._on_end = salt, on_end
         self._open: dict[Conversation, Generator[Need, Any, Generation | Failure]] = {}
         self._with_process: set[Conversation] = set()
         self._texts: dict[Voice, list[tuple[Conversation, str]]] = defaultdict(list)
@@ -61,7 +59,7 @@ class Scheduler:
             yield None
         voice = self._voice(model, script)
         session = self._session(script, voice)
-        conversation = Conversation(row, script, voice, session, results, self._made_by)
+        conversation = Conversation(row, script, voice, session, results)
         self._open[conversation] = conversation.course()
         if environment:
             self._with_process.add(conversation)
