@@ -2,6 +2,7 @@
 
 python benchmarks/long_answers.py memory uneven    # on a CPU
 python benchmarks/long_answers.py kills            # on a GPU of 80 GB, with vLLM
+python benchmarks/long_answers.py kills_on_cpu     # with vLLM's CPU build
 """
 
 import json
@@ -10,7 +11,7 @@ import shutil
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from contenders import Evalmake
 from evalmake.store.folder import Store
@@ -21,6 +22,7 @@ from inputs import CHECKOUT, WORK, checkpoint, write_rows
 from scale import model, show, task
 
 KILL_AFTER_S = 65  # of generating, so that one save has been made
+TOKENS, SHOW_EVERY_S = 8000, 10
 REQUEST_S, SLOWER = 0.1, 5
 
 
@@ -82,26 +84,41 @@ def kills():
     """The same long answers twice, side by side. One of the two jobs is killed twice."""
     options = {"kv_cache_memory_bytes": 26 << 30, "gpu_memory_utilization": 0.05}
     options["max_num_seqs"] = 48  # so that it takes minutes
-    models = {"m": {"path": str(checkpoint("1b")), "options": options}}
-    tasks = {"t": task("t", 144, temperature=1.0, max_tokens=8000, min_tokens=8000)}
+    _kill_twice("1b", options, answers=144, side_by_side=2, cores="all")
+
+
+def kills_on_cpu():
+    """A rehearsal of `kills`, one run after the other. vLLM has two processes, as on a GPU."""
+    os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "1"
+    _kill_twice("tiny", {"kv_cache_memory_bytes": 1 << 27}, answers=2, side_by_side=1, cores=1)
+
+
+def _kill_twice(shape, options, answers, side_by_side, cores):
+    models = {"m": {"path": str(checkpoint(shape)), "engine": "vllm", "options": options}}
+    tasks = {"t": task("t", answers, temperature=1.0, max_tokens=TOKENS, min_tokens=TOKENS)}
     settings = {"deterministic": True, "report": {"figures": False}}
     calm, killed = (Evalmake(name, models, tasks, **settings) for name in ("calm", "killed"))
-    lost_s = []
-    with ThreadPoolExecutor() as pool:
-        runs = [pool.submit(calm.run, "results/samples/m/t.parquet")]
-        runs.append(pool.submit(killed.run, "--retries", "2", "results/samples/m/t.parquet"))
-        while len(lost_s) < 2 and not runs[1].done():
-            time.sleep(0.5)
-            jobs = _attempts(killed)[len(lost_s) :]
-            if jobs and jobs[0]["generate_s"] > KILL_AFTER_S:
-                _kill(jobs[0]["pid"])
-                parts = killed.folder.glob(".evalmake/store/parts/models/*/*.jsonl")
-                lost_s.append(round(time.time() - max(path.stat().st_mtime for path in parts), 1))
+    lost_s, began, shown = [], time.monotonic(), 0
+    with ThreadPoolExecutor(side_by_side) as pool:
+        words = "--cores", cores, "results/samples/m/t.parquet"
+        runs = [pool.submit(killed.run, "--retries", "2", *words), pool.submit(calm.run, *words)]
+        while wait(runs, timeout=0.5).not_done:
+            elapsed_s = round(time.monotonic() - began)
+            if elapsed_s - shown >= SHOW_EVERY_S:
+                shown = elapsed_s
+                states = {"killed": _progress(killed, runs[0]), "calm": _progress(calm, runs[1])}
+                show("progress", at_s=elapsed_s, of_tokens=answers * TOKENS, **states)
+            jobs = _attempts(killed)[len(lost_s) : 2]
+            if jobs and jobs[0]["state"] == "generating" and jobs[0]["generate_s"] > KILL_AFTER_S:
+                os.kill(jobs[0]["pid"], signal.SIGKILL)  # Its engine must then end unaided.
+                lost_s.append(_seconds_since_saving(killed, jobs[0]))
+                show("kill -9", at_s=elapsed_s, seconds_since_saving=lost_s[-1])
         for run in runs:
             run.result()
     ours, theirs = ([row["response"] for row in each.samples("t")] for each in (killed, calm))
     show(
         "killed",
+        kills=len(lost_s),
         seconds_generated_twice=lost_s,
         equal=f"{sum(map(str.__eq__, ours, theirs))} of {len(theirs)}",
         tokens=[[job["output_tokens"] for job in _attempts(each)] for each in (killed, calm)],
@@ -109,12 +126,21 @@ def kills():
     )
 
 
-def _kill(pid):
-    import psutil
+def _progress(project, run):
+    """Tokens count once they are stored or saved, so they rise in steps."""
+    if run.done():
+        return f"failed: see {project.folder}/output.log" if run.exception() else "done"
+    if not (jobs := _attempts(project)):
+        return "no job yet"
+    tokens, last = sum(job["output_tokens"] for job in jobs), jobs[-1]
+    clocks = f"start {last['start_s']:.0f} s, generating {last['generate_s']:.0f} s"
+    return f"attempt {len(jobs)} is {last['state']} ({clocks}), {tokens} tokens"
 
-    job = psutil.Process(pid)
-    for process in [job, *job.children(recursive=True)]:
-        process.send_signal(signal.SIGKILL)
+
+def _seconds_since_saving(project, job):
+    parts = project.folder.glob(".evalmake/store/parts/models/*/*.jsonl")
+    began = job["updated"] - job["generate_s"]
+    return round(time.time() - max([began, *(path.stat().st_mtime for path in parts)]), 1)
 
 
 def _attempts(project):
@@ -123,7 +149,7 @@ def _attempts(project):
 
 
 if __name__ == "__main__":
-    known = {work.__name__: work for work in (memory, uneven, kills)}
+    known = {work.__name__: work for work in (memory, uneven, kills, kills_on_cpu)}
     if not sys.argv[1:] or set(sys.argv[1:]) - known.keys():
         sys.exit(__doc__)
     for word in sys.argv[1:]:
