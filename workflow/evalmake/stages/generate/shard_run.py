@@ -60,11 +60,10 @@ class ShardRun:
         return True
 
     def _may_only_replay(self) -> bool:
-        """Return whether to try without an engine. A server or a kept engine needs no start."""
+        """Return whether to try without an engine. A server costs nothing to start."""
         shard = self._shard
-        must_start = shard.gpus and not self._loader.engine
         if self._handover.has_replayed or not (
-            shard.converses and must_start and self._own_members()
+            shard.converses and shard.gpus and self._own_members()
         ):
             return False
         return are_begun_conversations(
