@@ -84,17 +84,18 @@ def kills():
     """The same long answers twice, side by side. One of the two jobs is killed twice."""
     options = {"kv_cache_memory_bytes": 26 << 30, "gpu_memory_utilization": 0.05}
     options["max_num_seqs"] = 48  # so that it takes minutes
-    _kill_twice("1b", options, answers=144, side_by_side=2, cores="all")
+    _kill_twice("1b", {"options": options}, answers=144, side_by_side=2, cores="all")
 
 
 def kills_on_cpu():
     """A rehearsal of `kills`, one run after the other. vLLM has two processes, as on a GPU."""
     os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "1"
-    _kill_twice("tiny", {"kv_cache_memory_bytes": 1 << 27}, answers=2, side_by_side=1, cores=1)
+    settings = {"dtype": "float32", "options": {"kv_cache_memory_bytes": 1 << 27}}
+    _kill_twice("tiny", settings, answers=2, side_by_side=1, cores=1)
 
 
-def _kill_twice(shape, options, answers, side_by_side, cores):
-    models = {"m": {"path": str(checkpoint(shape)), "engine": "vllm", "options": options}}
+def _kill_twice(shape, of_model, answers, side_by_side, cores):
+    models = {"m": {"path": str(checkpoint(shape)), "engine": "vllm"} | of_model}
     tasks = {"t": task("t", answers, temperature=1.0, max_tokens=TOKENS, min_tokens=TOKENS)}
     settings = {"deterministic": True, "report": {"figures": False}}
     calm, killed = (Evalmake(name, models, tasks, **settings) for name in ("calm", "killed"))

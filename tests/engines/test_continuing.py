@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from driven_engine import EOS, generation
+from driven_engine import EOS, describe, generation
+from evalmake.engines.interface import Workload
+from evalmake.engines.loading import open_engine
 from evalmake.store.requests import Generation, Unfinished
 from evalmake.store.token_logprobs import unpack
 
@@ -34,6 +36,19 @@ def test_it_equals_an_undisturbed_answer(engine, settings):
     assert (found.tokens, found.text) == (whole.tokens, whole.text) and len(found.tokens) == 24
     if "logprobs" in settings:
         assert np.allclose(unpack(found.logprobs).top, unpack(whole.logprobs).top, atol=1e-3)
+
+
+@pytest.mark.vllm
+@pytest.mark.reference
+def test_deterministic_vllm_on_a_cpu_starts_again_at_16_bits(tiny):
+    model = replace(describe("vllm", tiny / "a", "bfloat16"), deterministic=True)
+    request = generation("k", PROMPT, max_tokens=8)
+    with open_engine(model, Workload(64)) as started:
+        if started.made_by["device"] != "cpu":
+            pytest.skip("a GPU has the batch-invariant mode")
+        asked = request, replace(request, begun=Unfinished("k", [69, 70, 71]))
+        whole, found = (list(filter(None, started.run([each]))) for each in asked)
+    assert found == whole and whole[0].tokens[:3] != [69, 70, 71]
 
 
 def test_the_beginning_is_taken_as_given(engine):

@@ -173,17 +173,25 @@ class VllmEngine:
         return [event for event in self.run([request]) if event]
 
     def _calls(self, requests: Iterable[Request | None]) -> Iterator[Call | None]:
-        from evalmake.engines.vllm.generations import for_serial_draws, generation_call
+        from evalmake.engines.vllm.generations import (
+            for_serial_draws,
+            from_the_start,
+            generation_call,
+        )
         from evalmake.engines.vllm.likelihoods import likelihood_calls
 
         prefix_cache = compat.has_prefix_cache(self._engine)
         by_position = compat.draws_by_position(self._engine)
+        # A beginning is read in one pass, which on a CPU rounds otherwise than token by token.
+        is_coarse = not self._gpu_bytes and self._model.dtype != "float32"
         for group in by_context(requests):
             if group is None:
                 yield None
             elif group[0].decoding.start is None:
                 (request,) = group
-                if not by_position:
+                if is_coarse and self._model.deterministic:
+                    request = from_the_start(request)
+                elif not by_position:
                     request = for_serial_draws(request, self._model.deterministic)
                 yield generation_call(request, self._tokenizer)
             else:

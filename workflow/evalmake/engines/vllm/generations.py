@@ -126,8 +126,14 @@ def for_serial_draws(request: Request, deterministic: bool) -> Request:
     if not (begun and begun.tokens and request.decoding.temperature) or request.seed is None:
         return request
     if deterministic:
-        return replace(request, begun=Unfinished(request.key, [], retries=begun.retries))
+        return from_the_start(request)
     return replace(request, seed=continuation_seed(request.seed, len(begun.tokens)))
+
+
+def from_the_start(request: Request) -> Request:
+    """Drop the tokens that an answer has so far, and keep its count of empty draws."""
+    retries = request.begun.retries if request.begun else 0
+    return replace(request, begun=Unfinished(request.key, [], retries=retries))
 
 
 def generation_call(request: Request, tokenizer: Any) -> Call:
