@@ -1,8 +1,8 @@
 """What the stages around generation cost, as an experiment grows.
 
-python benchmarks/scale.py [cells] [external] [store] [requests] [idle] [--beside CHECKOUT]
+python benchmarks/scale.py [cells] [external] [store] [requests] [idle] [around] [--beside CHECKOUT]
 
-`cells` also runs the evalmake in CHECKOUT, if one is given, on the same 400 cells.
+`cells` and `around` also run the evalmake in CHECKOUT, if one is given, on the same work.
 """
 
 import json
@@ -13,12 +13,13 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
+from against_lm_eval import gsm8k_task
 from contenders import Evalmake
 from evalmake.store.folder import Store
 from evalmake.store.requests import Generation
 from evalmake.store.writer import SegmentWriter
 from evalmake.system.tables import read_table_rows
-from inputs import WORK, checkpoint, write_rows
+from inputs import CHECKOUT, WORK, checkpoint, write_rows
 from timing import timed
 
 SAMPLES = 10  # of each item
@@ -112,6 +113,30 @@ def add_records(store, identity, keys):
     writer.close()
 
 
+def answer_all(project, store):
+    """Add a record for each request that a project has rendered for its one cell."""
+    (table,) = project.folder.glob("results/work/render/*/*.parquet")
+    identity = json.loads(table.with_suffix(".json").read_bytes())["result"]["identity"]
+    add_records(store, identity, (row["key"].decode() for row in read_table_rows(table, ["key"])))
+
+
+def around(beside):
+    """All of a GSM8K run but its generate job, from a new folder. Each time is a median of five."""
+    store, seconds = WORK / "scale/gsm8k-store", {}
+    shutil.rmtree(store, ignore_errors=True)
+    given = {"models": {"m": model()}, "tasks": gsm8k_task(), "store": str(store)}
+    given["report"] = {"figures": False}
+    project = Evalmake("around", **given)
+    project.run("plan")
+    answer_all(project, store)
+    for checkout in [CHECKOUT, *([beside.absolute()] if beside else [])] * 5:
+        run = Evalmake("around", checkout=checkout, **given).run()
+        seconds.setdefault(checkout, []).append(run.wall_s)
+    for checkout, each in seconds.items():
+        share = median(seconds[CHECKOUT]) / median(each)
+        show(f"GSM8K without generation, in {checkout}", wall_s=median(each), our_share=share)
+
+
 def store():
     """The results are deleted before each run, and the store is kept."""
     project = Evalmake("store", {"m": model()}, {"t": task("t", 100, max_tokens=4)})
@@ -134,10 +159,7 @@ def requests():
         asked = task(f"n{count}", count // SAMPLES, temperature=1.0, n=SAMPLES)
         project = Evalmake(f"scale-{count}", {"m": model()}, {"t": asked})
         runs = {"up to the plan": project.run("plan")}
-        work = project.folder / "results/work"
-        identity = json.loads((work / "render/m/t.json").read_bytes())["result"]["identity"]
-        rows = read_table_rows(work / "render/m/t.parquet", ["key"])
-        add_records(project.folder / ".evalmake/store", identity, (r["key"].decode() for r in rows))
+        answer_all(project, project.folder / ".evalmake/store")
         runs["from the plan on"] = project.run()
         for part, run in runs.items():
             show(f"{count:,} requests, {part}", cpu_s=run.cpu_s, peak_mb=round(run.peak_mb))
@@ -162,6 +184,6 @@ if __name__ == "__main__":
     parser.add_argument("works", nargs="*")
     parser.add_argument("--beside", type=Path)
     chosen = parser.parse_args()
-    for work in (cells, external, store, requests, idle):
+    for work in (cells, external, store, requests, idle, around):
         if work.__name__ in chosen.works or not chosen.works:
-            work(chosen.beside) if work is cells else work()
+            work(chosen.beside) if work in (cells, around) else work()
