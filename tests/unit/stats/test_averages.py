@@ -61,3 +61,11 @@ def test_tasks_that_nobody_solves_are_not_taken_as_certain():
 @pytest.mark.parametrize("case", AVERAGES)
 def test_intervals_of_averages_cover_at_least_92_percent(case):
     assert min(average_coverage(case, 30, 500)) >= 0.92
+
+
+@pytest.mark.parametrize("kind", ["mean", "clustered", "corpus"])
+def test_items_that_all_score_alike_give_no_interval_rather_than_a_certain_one(kind):
+    part, units = KINDS[kind](np.zeros(60)), CLUSTERS if kind == "clustered" else range(60)
+    assert (estimate(part).value, estimate(part).low) == (0, None)
+    apart = find_sharing([[[(task, unit)] for unit in units] for task in range(2)])
+    assert estimate_average(Average([part] * 2, apart)).low is None

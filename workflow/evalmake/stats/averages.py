@@ -51,6 +51,8 @@ def estimate_average(average: Average) -> Estimate:
         return Estimate(value)
     method = _named("t average", average.sharing, seeds)
     if any(part.scores is None for part in parts):
+        if spread.error < ROUNDING:
+            return Estimate(value)
         return Estimate(value, value - spread.margin, value + spread.margin, method)
     own = [estimate(replace(part, seeds=())) for part in parts]
     reaches = np.abs([[e.value - np.float64(e.low), np.float64(e.high) - e.value] for e in own]).T

@@ -17,7 +17,7 @@ _PART_OF_AN_ITEM = 1 / 6
 @dataclass(frozen=True, slots=True)
 class Estimate:
     value: float
-    low: float | None = None  # None where the items are too few to tell
+    low: float | None = None  # None where the items are too few, or too alike, to tell
     high: float | None = None
     method: str = ""
 
@@ -35,6 +35,8 @@ def estimate(measure: Measure) -> Estimate:
         return Estimate(measure.value, *wilson(measure.centre, len(measure.noise)), "wilson")
     spread = measure.spread
     if not math.isfinite(spread.error):
+        return Estimate(measure.value)
+    if measure.scores is None and spread.error < ROUNDING:  # No spread seen is not certainty.
         return Estimate(measure.value)
     method, (low, high) = _bounds(measure, spread)
     return Estimate(
