@@ -32,7 +32,12 @@ def scored_run(folder, scores, groups=None, weights=None, **settings):
             (folder / f"{name}.parquet").rename(place)
         parts = {"weights": (weights or {}).get(model, model)}
         asked = SimpleNamespace(
-            parts=parts, kind="generate", mode="chat", decoding={}, has_chat_template=True
+            parts=parts,
+            kind="generate",
+            mode="chat",
+            decoding={},
+            has_chat_template=True,
+            doubts=[],
         )
         collected = replace(cell.collected, rendered=asked)
         files = places["values"], places["samples"]
