@@ -2,11 +2,17 @@
 
 import json
 import shutil
+from contextlib import chdir
+from pathlib import Path
 
 import pytest
 import yaml
 
 from evalmake import load_results
+from evalmake.config.loading import load_config
+from evalmake.data.pins import Pins
+from evalmake.pipeline.run import Run
+from evalmake.system.layout import Layout
 from project import Project, sums, sums_task
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("paper")]
@@ -58,6 +64,13 @@ def test_the_final_checkpoint_is_on_the_curve_at_the_trainers_step(paper):
     for kind in ("variants", "differences"):
         assert (paper / f"results/figures/{kind}-sums-accuracy.pdf").read_bytes()[:4] == b"%PDF"
     assert "2 of its 6 items overlap dev" in paper.outcome.stdout
+
+
+def test_an_export_keeps_the_final_checkpoints_step(paper):
+    paper.evalmake("export", "--configfile", "config.yaml")
+    with chdir(paper / "export"):
+        run = Run(load_config([Path("config/config.yaml")]), Layout(Path("results")), Pins())
+    assert run.step("report").spec.outline.steps == {"sft@seed1-checkpoint-final": 130}
 
 
 def test_the_lock_gives_the_same_tables_and_a_config_without_variants_leaves_none(paper):

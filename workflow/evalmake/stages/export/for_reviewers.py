@@ -13,15 +13,18 @@ from evalmake.config.sources import READING
 from evalmake.config.yaml_file import read_yaml, write_yaml
 from evalmake.errors import EvalmakeError
 from evalmake.models import files
+from evalmake.models.sweeps.memory import TRAINER_STATE
 from evalmake.stages.lock.run import code_of_task
 from evalmake.stages.lock.spec import LockSpec
 from evalmake.stages.render.spec import Rendered
+from evalmake.stages.report.sweeps import recorded_step
 from evalmake.stages.steps import Input
 from evalmake.stages.workspace import Results
 from evalmake.store.conversations import keys_used
 from evalmake.store.folder import Store
 from evalmake.store.index import Index
 from evalmake.store.request_table import read_keys
+from evalmake.system.atomic import write_json
 from evalmake.system.layout import JUDGE
 from evalmake.system.user_code import CodeFile, files_of, function_file
 
@@ -69,6 +72,9 @@ class Export:
             for file in set(files.counted_files(source)) - heavy:
                 if part == "tokenizer" or file not in tokenizer:
                     self._copy(file, f"{home}/{part}/{file.relative_to(source)}")
+        if (step := recorded_step(Path(model["path"]))) is not None:  # for the training curves
+            own = "adapter" if folders["adapter"] else "weights"
+            write_json(self._folder / home / own / TRAINER_STATE, {"global_step": step})
         for key in ("revision", "base", "base_revision", "tokenizer_revision"):
             model.pop(key, None)
         model |= {"path": f"{home}/weights", "tokenizer": f"{home}/tokenizer"}
