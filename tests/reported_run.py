@@ -38,6 +38,7 @@ def scored_run(folder, scores, groups=None, weights=None, **settings):
             decoding={},
             has_chat_template=True,
             doubts=[],
+            framing={},
         )
         collected = replace(cell.collected, rendered=asked)
         files = places["values"], places["samples"]

@@ -49,6 +49,7 @@ def test_a_run_against_a_folder_of_the_first_release(done):
         *("completion", "0", "greedy", "8", "float32")
     ]
     assert row["engine"].startswith("transformers ") and row["scorer"] == "number"
+    assert row["system"] == row["chat_template_args"] == "default"
 
     found = json.loads(done.evalmake("diff", "old", "--json").stdout)
     (cell,) = found["changed"]

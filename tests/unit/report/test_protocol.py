@@ -31,7 +31,7 @@ def test_every_column():
     assert list(row.values()) == [
         *("m", "t", "chat", 5, "temperature=0.7, top_p=0.9, n=8", 64, '["\\n"]'),
         *("number (tolerance=0.1)", "2", "vllm 1.0", "bfloat16", 8, 7, 20, "fp8"),
-        *("aaaaaaaaaaaa+bbbbbbbbbbbb", "cccccccccccc"),
+        *("aaaaaaaaaaaa+bbbbbbbbbbbb", "cccccccccccc", None, None),
     ]
 
 
@@ -78,6 +78,21 @@ def test_the_page_marks_the_columns_that_the_paper_does(five_models, changes, un
     assert column(findings, "t", "accuracy", "").unlike == unlike
     notes = [note.text.partition(" (")[0].rstrip(".") for note in footnotes(findings, ["t"])]
     assert notes == [f"Rows differ in {each}" for each in unlike]
+
+
+def test_a_models_own_system_prompt_and_template_arguments_are_told(five_models):
+    def framed(*framings):
+        pairs = zip(five_models.scored, [*framings, *[{}] * 5], strict=False)
+        cells = [replace(c, protocol=replace(c.protocol, framing=own)) for c, own in pairs]
+        return replace(five_models, scored=cells)
+
+    plain = protocol_table(framed(None))
+    assert "alike" in plain.caption and "default" not in plain.caption
+    findings = framed({"chat_template_args": {"enable_thinking": False}})
+    (note,) = footnotes(findings, ["t"])
+    assert 'template arguments ({"enable_thinking": false} for a; default for b' in note.text
+    findings = framed(*({"system": "Be brief. " * 9 + end} for end in "12"))
+    assert [row[1] for row in protocol_table(findings).rows] == ["a", "b", "c, d, e"]
 
 
 def test_the_other_models_are_counted_only_if_every_model_was_run(five_models):

@@ -31,6 +31,8 @@ def protocol_changes(before: Protocol, after: Protocol) -> Iterator[str]:
         if before.identity.get("engine") == after.identity.get("engine"):
             yield from _lines(before, after, "engines")
         yield from _lines(before, after, "kind", "mode")
+        if before.framing is not None and after.framing is not None:
+            yield from (_line(*each) for each in _differences(before.framing, after.framing))
         for name, old, new in _differences(DEFAULTS | before.decoding, DEFAULTS | after.decoding):
             is_limit = name == "max_tokens"
             yield _line(name, *((old or "context", new or "context") if is_limit else (old, new)))

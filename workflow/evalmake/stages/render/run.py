@@ -10,6 +10,7 @@ from evalmake.config.lock import check_locked
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.stages.render.renderer import Renderer
+from evalmake.stages.render.settings import CellSettings
 from evalmake.stages.render.spec import LIGHT, Rendered, RenderSpec
 from evalmake.stages.workspace import Workspace
 from evalmake.store.request_table import write_requests
@@ -51,6 +52,7 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
         has_chat_template=bool(tokenizer and tokenizer.chat_template),
         chat_format=renderer.chat_format,
         doubts=renderer.doubts.found,
+        framing=_framing(settings, renderer.mode),
     )
     if spec.locked:  # The model and the data are as locked, so a setting or a library may not be.
         check_locked(spec.locked.decoding, rendered.decoding)
@@ -62,6 +64,12 @@ def run(spec: RenderSpec, work: Workspace) -> Rendered:
     if settings.plugin:
         work.watch(editable_modules())
     return rendered
+
+
+def _framing(settings: CellSettings, mode: str) -> dict[str, Any]:
+    framing = {} if settings.system is None else {"system": settings.system}
+    args = None if mode == "completion" else settings.chat_template_args
+    return framing | ({"chat_template_args": args} if args else {})
 
 
 def _tokenizer(model: ResolvedModel) -> Any:

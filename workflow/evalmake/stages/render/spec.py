@@ -40,6 +40,8 @@ class Rendered:
     has_chat_template: bool
     chat_format: ChatFormat = field(default_factory=ChatFormat)
     doubts: list[str] = field(default_factory=list)  # for the user
+    # The model's `system` and the `chat_template_args`, where set. None if that is not known.
+    framing: dict[str, Any] | None = None
 
     @property
     def converses(self) -> bool:

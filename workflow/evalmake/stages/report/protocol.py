@@ -8,6 +8,7 @@ from typing import Any
 
 from evalmake.config.tasks import Task
 from evalmake.stages.collect.spec import Collected
+from evalmake.system.digests import digest
 
 # Each column of protocol.csv, with its heading in a table.
 HEADINGS = {
@@ -28,7 +29,10 @@ HEADINGS = {
     "quantization": "Quantization",
     "weights": "Weights",
     "data": "Data",
+    "system": "System prompt",
+    "chat_template_args": "Template arguments",
 }
+DEFAULT = "default"  # for a setting that was left to the task or to the template
 PROTOCOL_COLUMNS = list(HEADINGS)
 # The decoding settings that have a column of their own, or that follow from the model or prompt.
 _NOT_SAMPLING = (
@@ -73,6 +77,7 @@ class Protocol:
     engines: list[str]  # each with its version
     identity: dict[str, Any]  # the model's: hashes of its files, its dtype and so on
     hashes: dict[str, str]  # of the task's data, the user's code and the judges, by their keys
+    framing: dict[str, Any] | None = None  # as in `Rendered`
 
     @property
     def sampling(self) -> str | None:
@@ -121,7 +126,16 @@ class Protocol:
             "quantization": self.identity.get("quantization"),
             "weights": "+".join(each[:_HASH_DIGITS] for each in weights) or None,
             "data": self.hashes.get("data", "")[:_HASH_DIGITS] or None,
+            "system": self._framed("system"),
+            "chat_template_args": self._framed("chat_template_args"),
         }
+
+    def _framed(self, key: str) -> str | None:
+        """A long value is cut short, and ends in a hash, so that two of them still differ."""
+        if self.framing is None or key not in self.framing:
+            return None if self.framing is None else DEFAULT
+        text = json.dumps(self.framing[key], ensure_ascii=False, sort_keys=True)
+        return text if len(text) <= 60 else f"{text[:50]}… ({digest(text)[:6]})"
 
 
 def task_protocol(task: Task) -> TaskProtocol:
@@ -155,6 +169,7 @@ def cell_protocol(
         engines=sorted({str(maker.get("engine")) for maker in collected.made_by}),
         identity=collected.parts,
         hashes=dict(hashes),
+        framing=rendered.framing if rendered else None,
     )
 
 

@@ -11,8 +11,9 @@ from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.paper.protocols import model_names
 from evalmake.stages.report.paper.table import Footnote
+from evalmake.stages.report.protocol import HEADINGS
 
-_COMPARED = {"mode": "mode", "shots": "shots", "sampling": "sampling", "max_tokens": "token limit"}
+_COMPARED = ("mode", "shots", "sampling", "max_tokens", "system", "chat_template_args")
 _MOST_NAMED = 3
 
 
@@ -40,13 +41,13 @@ def protocol_differences(findings: Findings, task: str) -> dict[str, str]:
     cells = [cell for cell in findings.scored if cell.task == task and cell.model in shown]
     rows = {cell.model: _settings(cell) for cell in cells}
     found = {}
-    for key, title in _COMPARED.items():
+    for key in _COMPARED:
         holders: dict[object, list[str]] = {}
         for model, row in rows.items():
             holders.setdefault(row[key], []).append(model)
         if len(holders.keys() - {None}) > 1:
             names = {value: model_names(outline, own, list(rows)) for value, own in holders.items()}
-            found[title] = "; ".join(
+            found[HEADINGS[key].lower()] = "; ".join(
                 f"{'unknown' if value is None else value} for {some(own, _MOST_NAMED)}"
                 for value, own in names.items()
             )

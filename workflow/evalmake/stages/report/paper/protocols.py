@@ -7,11 +7,14 @@ from evalmake.stages.report.captions import CAPTIONS
 from evalmake.stages.report.findings import Findings
 from evalmake.stages.report.outline import Outline
 from evalmake.stages.report.paper.table import Table
-from evalmake.stages.report.protocol import HEADINGS, Protocol
+from evalmake.stages.report.protocol import DEFAULT, HEADINGS, Protocol
 
 _ALWAYS = ("mode", "shots", "sampling", "max_tokens", "stop", "scorer")
 # These get a column only if cells differ in them. Otherwise the caption states them once.
-_IF_UNLIKE = ("samples", "seed", "limit", "task_version", "engine", "dtype", "quantization")
+_IF_UNLIKE = (
+    *("system", "chat_template_args"),
+    *("samples", "seed", "limit", "task_version", "engine", "dtype", "quantization"),
+)
 _MOST_NAMED = 8
 _MOST_LISTED = 3  # A task's commonest protocol has its models counted, if they are more.
 
@@ -20,7 +23,7 @@ def protocol_table(findings: Findings) -> Table:
     """Return a row for each task and each way in which it was run, with the models that were."""
     outline, cells = findings.outline, [cell.protocol.row() for cell in findings.scored]
     values = {key: {cell[key] for cell in cells} for key in _IF_UNLIKE}
-    keys = [*_ALWAYS, *(key for key in _IF_UNLIKE if len(values[key]) > 1)]
+    keys = [*_ALWAYS, *(key for key in _IF_UNLIKE if _differ(values[key]))]
     keys = [key for key in keys if any(cell[key] is not None for cell in cells)]
     rows: list[list[str]] = []
     for task in outline.tasks:
@@ -32,7 +35,7 @@ def protocol_table(findings: Findings) -> Table:
         f"{HEADINGS[key].lower()}: {value}"
         for key in _IF_UNLIKE
         for value in values[key]
-        if key not in keys and value is not None
+        if key not in keys and value not in (None, DEFAULT)
     ]
     caption = CAPTIONS["protocol"]
     if any(cell[key] is None for cell in cells for key in keys):
@@ -49,8 +52,12 @@ def protocol_table(findings: Findings) -> Table:
 def protocol_line(protocol: Protocol) -> str:
     """Return what is known of one cell's protocol, in one line."""
     row = protocol.row()
-    known = [key for key in (*_ALWAYS, *_IF_UNLIKE) if row[key] not in (None, "[]")]
+    known = [key for key in (*_ALWAYS, *_IF_UNLIKE) if row[key] not in (None, "[]", DEFAULT)]
     return " · ".join(f"{HEADINGS[key].lower()}: {row[key]}" for key in known if key != "samples")
+
+
+def _differ(values: set[str | int | None]) -> bool:
+    return len(values) > 1 and values != {None, DEFAULT}
 
 
 def _named(
