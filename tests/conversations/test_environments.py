@@ -1,6 +1,7 @@
 """What a program shows the model, and the guards on a user's code."""
 
 import shutil
+import sys
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import pytest
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.code.sandbox.bubblewrap import Sandbox
 from evalmake.stages.generate.conversations.environments import Host, UserSession
+from evalmake.system import preemption
 from evalmake.system.file_hashes import hash_bytes
 from needs import need
 from project import environment
@@ -62,6 +64,24 @@ class E:
             with closing(UserSession(host, SimpleNamespace(row={}, seed=seed), 60)) as session:
                 drawn.append(session.result())
     assert drawn[0] == drawn[2] != drawn[1]
+
+
+def test_a_child_that_slurm_signals_before_its_job_gives_no_verdict(here, monkeypatch):
+    """The job's own SIGTERM, which raises `SystemExit`, comes while it waits."""
+    need(shutil.which("bwrap"), "bubblewrap")
+    monkeypatch.setenv("PYTHONPATH", environment()["PYTHONPATH"])
+    monkeypatch.setattr(preemption, "time", SimpleNamespace(sleep=sys.exit))
+    signalled = "import signal; signal.raise_signal(signal.SIGTERM)"
+    with pytest.raises(SystemExit):
+        Sandbox(timeout_s=5, memory_mb=512).output_of(signalled, 100)
+    source = f"class E:\n    def __init__(self, row, seed):\n        {signalled}".encode()
+    Path("e.py").write_bytes(source)
+    with (
+        closing(Host("e.py:E", {"environment": hash_bytes(source)})) as host,
+        closing(UserSession(host, SimpleNamespace(row={}, seed=0), 60)) as session,
+        pytest.raises(SystemExit),
+    ):
+        session.result()
 
 
 def test_a_key_may_cover_a_module_that_only_the_transform_imports():

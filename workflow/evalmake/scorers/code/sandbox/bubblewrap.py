@@ -15,6 +15,7 @@ from typing import Any
 
 from evalmake.errors import EvalmakeError
 from evalmake.scorers.code.sandbox.seccomp import one_process_filter
+from evalmake.system.preemption import wait_for_own_signal
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 _FILE_BYTES = 8 << 20  # for its output, and for each file that it writes
@@ -83,6 +84,8 @@ class Sandbox:
             return said
         if code in (-signal.SIGKILL, 128 + signal.SIGKILL, 128 + signal.SIGXCPU):
             return "timeout"
+        if code in (-signal.SIGTERM, 128 + signal.SIGTERM):
+            wait_for_own_signal()
         return said.strip() or f"exited early with status {code}"
 
 

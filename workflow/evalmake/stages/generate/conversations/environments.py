@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO, Protocol
 
 from evalmake.errors import EvalmakeError, some
+from evalmake.system.preemption import wait_for_own_signal
 from evalmake.tasks.conversation.messages import checked_reply
 from evalmake.tasks.conversation.script import Message, Script
 
@@ -139,6 +140,7 @@ class UserSession:
         except TimeoutError:
             raise SampleFailed(f"`{method}` took over {self._timeout_s:g} s") from None
         except (OSError, ValueError):
+            wait_for_own_signal()
             raise SampleFailed(f"its process ended in `{method}`") from None
         self._host.check_code(reply["code"])
         if "error" in reply:
