@@ -33,6 +33,8 @@ test-vllm:
 # Against published figures and lm-eval, on public data, and other tests too long for CI.
 test-reference: .venv/installed-dev
 	$(BIN)/pytest -m "reference and not vllm"
+	python="$$(.ci/build-cpu-vllm)/bin/python" && export VLLM_TARGET_DEVICE=cpu && \
+	"$$python" -m pytest -m "reference and vllm" tests/engines tests/zoo
 
 schema: .venv/installed
 	$(BIN)/python -m evalmake.config.schema >config/schema.json
