@@ -59,13 +59,13 @@ class Bench:
             self.engine.llm.reset_prefix_cache()
         shutil.rmtree(self.folder, ignore_errors=True)
         store = Store(self.folder)
-        other_limits = OtherLimits(store, self.model, "")
-        return closing(StoredResults(store, self.model, "bench", other_limits=other_limits))
+        as_in_a_job = {"other_limits": OtherLimits(store, self.model, ""), "notes_makers": True}
+        return closing(StoredResults(store, self.model, "bench", **as_in_a_job))
 
     def converse(self, scenario):
         """Return the tokens a second, and the turns' requests."""
         ended, sent, runner = [], [], Runner(lambda _: self.engine)
-        scheduler = Scheduler("", self.engine.made_by, ended.append)
+        scheduler = Scheduler("", ended.append)
         decoding = self.decoding
         if scenario.environment:  # It is not given a turn that was cut off, so each must end.
             length, ending = decoding.max_tokens, {"eos_ids": (0,), "logit_bias": ((0, 100.0),)}
