@@ -2,16 +2,20 @@
 
 import json
 
+from evalmake.system.digests import digest
 from inputs import REHEARSAL, asked_rows, rows, write_rows
 
 _EXAMPLES = 50  # rows that stand in for a training split which a 0-shot task never reads
 
 
 def write_dataset(folder, subsets):
-    """Write a folder that `datasets` takes for the Hub's dataset of that path."""
-    configs = []
+    """Write a folder that `datasets` takes for the Hub's dataset of that path.
+
+    Its cache goes by the files' names and not by their rows, so the names have a hash of those.
+    """
+    configs, hashed = [], digest(subsets)[:8]
     for name, splits in subsets.items():
-        files = [{"split": split, "path": f"{name}/{split}.jsonl"} for split in splits]
+        files = [{"split": split, "path": f"{name}/{split}-{hashed}.jsonl"} for split in splits]
         configs.append({"config_name": name, "data_files": files})
         for file in files:
             write_rows(folder / file["path"], splits[file["split"]])

@@ -60,8 +60,10 @@ def main(shape="8b"):
         ours.folder / "results/lm_eval/m/mmlu/results.json",
         max(HOME.glob("results/*/results_*.json")),
     )
-    scores = [json.loads(file.read_text())["results"]["mmlu"]["acc,none"] for file in written]
-    print(json.dumps({"accuracies": scores}))
+    results = [json.loads(file.read_text()) for file in written]
+    print(json.dumps({"accuracies": [each["results"]["mmlu"]["acc,none"] for each in results]}))
+    timed_on = sum(counts["effective"] for counts in results[1]["n-samples"].values())
+    assert timed_on == len(asked), f"lm-eval was timed on {timed_on} questions"
 
 
 if __name__ == "__main__":
