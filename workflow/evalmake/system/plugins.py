@@ -1,6 +1,5 @@
 """Find a part by its name, among the built-in ones and those that other packages add."""
 
-import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,6 +14,7 @@ from evalmake.bundle import PACKAGE
 from evalmake.errors import ConfigError
 from evalmake.system.digests import digest
 from evalmake.system.file_hashes import signature
+from evalmake.system.loaded_code import imported_files
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
@@ -100,8 +100,7 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
 
 def editable_modules() -> list[Path]:
     """Return the imported files that are not part of Python, evalmake or an installed library."""
-    named = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
-    return list(filter(is_editable, (Path(name) for name in named if isinstance(name, str))))
+    return list(filter(is_editable, map(Path, imported_files())))
 
 
 def is_editable(file: Path) -> bool:

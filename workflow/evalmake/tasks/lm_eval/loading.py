@@ -16,6 +16,7 @@ import numpy as np
 
 from evalmake.config.sources import Source
 from evalmake.errors import EvalmakeError
+from evalmake.system.loaded_code import imported_files
 from evalmake.system.plugins import editable_modules
 from evalmake.system.user_code import describe
 from evalmake.tasks.lm_eval import catalog, compat
@@ -47,8 +48,7 @@ class Loaded:
 
     def files(self) -> list[Path]:
         """Return those files, and lm-eval's own for these tasks, which people edit in place."""
-        named = (getattr(each, "__dict__", {}).get("__file__") for each in [*sys.modules.values()])
-        code = (Path(name).resolve() for name in named if isinstance(name, str) and "tasks" in name)
+        code = (Path(name).resolve() for name in imported_files() if "tasks" in name)
         its_code = [file for file in code if file.is_relative_to(catalog.tasks_folder())]
         return sorted({*self.own_files(), *self.selection.yaml_files(), *its_code})
 
