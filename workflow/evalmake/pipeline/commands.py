@@ -1,13 +1,14 @@
-"""The shell words that run one of this package's modules as a job."""
+"""The shell words that run one of this package's modules as a job, and what that job is given."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
 
-from evalmake.bundle import PACKAGE
+from evalmake.bundle import PACKAGE, python_path
 from evalmake.cluster.local_gpus import SHARE_GPUS
 from evalmake.cluster.requeue import OWN_JOB
-from evalmake.pipeline.compat import Snakemake
+from evalmake.pipeline.compat import THREAD_VARIABLES, Snakemake
 from evalmake.system.digests import digest
 from evalmake.system.layout import STATE
 
@@ -23,6 +24,12 @@ def python_module(snakemake: Snakemake, module: str) -> str:
     elif snakemake.machine().gpus:
         words.append(f"{SHARE_GPUS}=1")
     return " ".join(["env", *words, shlex.quote(python), "-P", "-m", module])
+
+
+def job_environment(threads: int) -> dict[str, str]:
+    """Return the variables that a local job will have, for a process started ahead of it."""
+    limits = dict.fromkeys(THREAD_VARIABLES, str(threads))
+    return os.environ | limits | {"PYTHONPATH": python_path()}
 
 
 def _package_alone() -> Path:

@@ -8,14 +8,13 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from evalmake.bundle import python_path
 from evalmake.cluster.keepers.records import live_keepers
 from evalmake.cluster.keepers.sockets import start_keeper
 from evalmake.cluster.keepers.surroundings import surroundings
 from evalmake.cluster.resources import Machine
 from evalmake.engines.registry import engine_info
 from evalmake.errors import EvalmakeError
-from evalmake.pipeline.compat import THREAD_VARIABLES
+from evalmake.pipeline.commands import job_environment
 from evalmake.pipeline.run import Run
 from evalmake.stages.collect.spec import COLLECT
 from evalmake.stages.fingerprint.spec import FingerprintSpec
@@ -36,7 +35,7 @@ def give_head_start(run: Run, machine: Machine) -> None:
             gpus = spec.model.gpus if isinstance(spec.model.gpus, int) else 1
             environment = _jobs_environment(machine, gpus)
             with suppress(EvalmakeError, OSError):  # The job can do its own imports.
-                if not _is_kept(run, surroundings(environment, engine, spec.deterministic)):
+                if not (run.experiment.keep_engine_min and _is_kept(environment, spec)):
                     keeper, lock = start_keeper(environment, engine, spec.deterministic, preload)
                     os.close(lock)
                     atexit.register(_stop_if_unused, keeper.id)
@@ -66,14 +65,13 @@ def _is_edited(run: Run, step: Step) -> bool:
 
 def _jobs_environment(machine: Machine, gpus: int) -> dict[str, str]:
     """Return the variables that the first generate job will have, once it has claimed its GPUs."""
-    threads = dict.fromkeys(THREAD_VARIABLES, str(machine.local_threads(gpus)))
     claimed = {"CUDA_VISIBLE_DEVICES": ",".join(visible_gpus()[:gpus])} if machine.gpus else {}
-    return os.environ | threads | claimed | {"PYTHONPATH": python_path()}
+    return job_environment(machine.local_threads(gpus)) | claimed
 
 
-def _is_kept(run: Run, wanted: str) -> bool:
-    keepers = live_keepers() if run.experiment.keep_engine_min else []
-    return any(keeper.surroundings == wanted for keeper in keepers)
+def _is_kept(environment: dict[str, str], spec: FingerprintSpec) -> bool:
+    wanted = surroundings(environment, spec.model.engine_name, spec.deterministic)
+    return any(keeper.surroundings == wanted for keeper in live_keepers())
 
 
 def _stop_if_unused(name: str) -> None:

@@ -8,15 +8,13 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
-from evalmake.bundle import python_path
-from evalmake.pipeline.compat import THREAD_VARIABLES
+from evalmake.pipeline.commands import job_environment
 from evalmake.pipeline.orders import Duty
 from evalmake.stages.receipts import to_json
 
 
 def start_standbys(duties: Sequence[Duty], at_exit: ExitStack) -> None:
     """Their sockets listen at once. Closing `at_exit` ends them, and waits for that."""
-    threads = dict.fromkeys(THREAD_VARIABLES, "1")  # as Snakemake sets them for these jobs
     with suppress(OSError), ExitStack() as handed_over:
         by_descriptor = {}
         for duty in duties:
@@ -29,7 +27,7 @@ def start_standbys(duties: Sequence[Duty], at_exit: ExitStack) -> None:
         words = str(lifeline), json.dumps(by_descriptor)
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "evalmake.pipeline.standby.server", *words],
-            env=os.environ | threads | {"PYTHONPATH": python_path()},
+            env=job_environment(threads=1),
             pass_fds=[lifeline, *by_descriptor],
         )
         at_exit.callback(server.wait)

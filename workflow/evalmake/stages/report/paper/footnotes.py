@@ -29,7 +29,7 @@ def footnotes(findings: Findings, tasks: Sequence[str]) -> list[Footnote]:
 
 
 def unlike_protocols(findings: Findings, task: str) -> str | None:
-    """Return how a task's rows differ in mode, shots or sampling, or None if they do not."""
+    """Return how a task's rows differ in their protocols, or None if they do not."""
     parts = protocol_differences(findings, task).items()
     return " and in ".join(f"{title} ({how})" if how else title for title, how in parts) or None
 
