@@ -6,7 +6,7 @@
     python benchmarks/against_lm_eval.py cpu
 
 `--warm` only writes the checkpoints, and fills the bytecode and compile caches of both.
-`--brief` times lm-eval on one checkpoint, one adapter and an eighth of MMLU, and scales that up.
+`--brief` times lm-eval on one checkpoint and one adapter, and scales that up.
 """
 
 import json
@@ -14,7 +14,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from contenders import Evalmake, LmEval, run_lm_eval, stage_seconds
-from hub_folders import paper_tasks
+from hub_folders import lm_eval_mmlu, mmlu_questions, paper_tasks
 from inputs import DATA, REHEARSAL, WORK, adapter, asked_rows, checkpoint, write_rows
 from timing import run_each, show, timed
 
@@ -23,8 +23,8 @@ IS_BRIEF = "--brief" in sys.argv
 CHECKPOINTS, ADAPTERS = (2, 2) if REHEARSAL else (4, 8)
 CHECKPOINTS_TIMED, ADAPTERS_TIMED = (1, 1) if IS_BRIEF else (CHECKPOINTS, 2)
 MAX_TOKENS = 4 if REHEARSAL else 256
-PAPER = WORK / "lm-eval" / "paper"
-TIMED_COLD = {}  # for each work: its tasks, lm-eval's seconds, and whether those were scaled
+PAPER, MMLU = WORK / "lm-eval/paper", WORK / "lm-eval/mmlu"  # where lm-eval finds its datasets
+TIMED_COLD = {}  # for each work: its tasks, and lm-eval's seconds
 
 
 def gsm8k_task(**more):
@@ -34,8 +34,8 @@ def gsm8k_task(**more):
     return {"gsm8k": {"data": data, "fewshot": examples} | short | more}
 
 
-def mmlu_task(every):
-    data = write_rows(WORK / f"mmlu-{every}.jsonl", asked_rows("mmlu/test", every))
+def mmlu_task(questions):
+    data = write_rows(WORK / "mmlu.jsonl", questions)
     return {"mmlu": {"data": data, "fewshot": {"data": str(DATA / "mmlu/dev.jsonl.xz")}}}
 
 
@@ -55,6 +55,18 @@ def profile(ours, run):
     return stage_seconds(run) | {name: round(ours.usage(name), 1) for name in columns}
 
 
+def show_agreement(work, our_results, their_folder, tasks):
+    """Show both accuracies, once it is certain that lm-eval's last run had the same questions."""
+    newest = max(their_folder.glob("results/*/results_*.json"), key=lambda file: file.name)
+    theirs, accuracies = json.loads(newest.read_text()), {}
+    for task in tasks:
+        ours = json.loads((our_results / task / "results.json").read_text())
+        for name, counts in ours["n-samples"].items():
+            assert counts["effective"] == theirs["n-samples"][name]["effective"], name
+        accuracies[task] = [each["results"][task]["acc,none"] for each in (ours, theirs)]
+    show(f"{work}, accuracy here and in lm-eval", **accuracies)
+
+
 def warm(works):
     """Each engine that will be timed, a few at once to fit 80 GB. Small caches change no kernel."""
     asked = [{"prompt": "Question: Why?\nAnswer:", "target": "1"}]
@@ -64,9 +76,8 @@ def warm(works):
     models["lora"] = [f"1b-lora-{n}" for n in range(ADAPTERS)]
     works = [work for work in works if work in models]
     WORK.mkdir(parents=True, exist_ok=True)
-    tasks = {"mmlu": mmlu_task(7)} | dict.fromkeys(("gsm8k", "sweep", "lora"), gsm8k_task())
-    if "paper" in works:
-        tasks["paper"] = paper_tasks(PAPER)
+    tasks = dict.fromkeys(("gsm8k", "sweep", "lora"), gsm8k_task())
+    tasks |= {"paper": paper_tasks(PAPER), "mmlu": lm_eval_mmlu(MMLU)}
 
     def small(gigabytes):
         return {"kv_cache_memory_bytes": gigabytes << 30, "gpu_memory_utilization": 0.05}
@@ -78,15 +89,18 @@ def warm(works):
 
     def ours(shape):
         for work in (work for work in works if models[work][0].startswith(shape)):
-            options = small(5) | ({"max_loras": ADAPTERS} if work == "lora" else {})
+            options = small(2) | ({"max_loras": ADAPTERS} if work == "lora" else {})
             model = {"path": str(WORK / "models" / models[work][0]), "options": options}
-            Evalmake(f"warm-{work}", {"m": model}, tasks[work]).run()
+            limit = 700 if work == "lora" else 8  # LoRA's kernels differ with the batch's size.
+            few = {name: task | {"limit": limit} for name, task in tasks[work].items()}
+            Evalmake(f"warm-{work}", {"m": model}, few).run()
 
     with ThreadPoolExecutor() as pool:
         runs = []
-        if "paper" in works:  # It has `datasets` convert each file.
-            words = "--model", "dummy", "--tasks", ",".join(tasks["paper"]), "--limit", 1
-            runs.append(pool.submit(timed, "lm_eval", *words, folder=PAPER))
+        for work, folder in (("paper", PAPER), ("mmlu", MMLU)):
+            if work in works:  # It has `datasets` convert each file.
+                words = "--model", "dummy", "--tasks", ",".join(tasks[work]), "--limit", 1
+                runs.append(pool.submit(timed, "lm_eval", *words, folder=folder))
         timed("benchmarks.inputs", *(name for work in works for name in models[work]), folder=WORK)
         runs += [pool.submit(theirs, name) for name in {models[work][0] for work in works}]
         for run in [*runs, *(pool.submit(ours, shape) for shape in ("8b", "1b"))]:
@@ -102,18 +116,14 @@ def paper():
         words += ["--gen_kwargs", f"max_gen_toks={MAX_TOKENS}"]
     ours = Evalmake("paper", {folder.name: str(folder) for folder in folders}, tasks)
     run = ours.run("--printshellcmds")
-    each_s = [run_lm_eval(PAPER, "vllm", f, *words).wall_s for f in folders[:CHECKPOINTS_TIMED]]
+    best = {"enforce_eager": True, "max_num_seqs": 2048}  # Little of this work is decoding.
+    each_s = [
+        run_lm_eval(PAPER, "vllm", folder, *words, **best).wall_s
+        for folder in folders[:CHECKPOINTS_TIMED]
+    ]
     compare_with_runs("paper", ours, run, each_s, CHECKPOINTS)
-    theirs = max(PAPER.glob("results/*/results_*.json"), key=lambda file: file.name)
     results = ours.folder / "results/lm_eval" / folders[len(each_s) - 1].name
-    accuracies = {
-        task: [
-            json.loads(file.read_text())["results"][task]["acc,none"]
-            for file in (results / task / "results.json", theirs)
-        ]
-        for task in tasks.keys() - {"gsm8k"}
-    }
-    show("paper, accuracy here and in lm-eval", **accuracies)
+    show_agreement("paper", results, PAPER, tasks.keys() - {"gsm8k"})
 
 
 def gsm8k():
@@ -122,7 +132,7 @@ def gsm8k():
     peer = LmEval("gsm8k", ours.samples("gsm8k"), MAX_TOKENS).run("vllm", checkpoint("8b"))
     start_s = round(peer.first("Building contexts"), 1)
     compare("gsm8k", run.wall_s, peer.wall_s, **profile(ours, run), lm_eval_start_s=start_s)
-    TIMED_COLD["gsm8k"] = gsm8k_task(), peer.wall_s, False
+    TIMED_COLD["gsm8k"] = gsm8k_task(), peer.wall_s
 
 
 def scorer():
@@ -138,17 +148,19 @@ def scorer():
 
 
 def mmlu():
-    """lm-eval uses no prefix cache here, so the time of its requests grows with their number."""
-    ours = Evalmake("mmlu", {"m": str(checkpoint("8b"))}, mmlu_task(7))
-    run, samples = ours.run("--printshellcmds"), ours.samples("mmlu")
-    given = samples[:: 8 if IS_BRIEF else 1]
-    peer = LmEval("mmlu", given).run("vllm", checkpoint("8b"))
-    timed_s = peer.last("Running loglikelihood") - peer.first("Running loglikelihood")
-    requests_s = timed_s * len(samples) / len(given)
-    theirs_s = peer.wall_s - timed_s + requests_s
-    compare("mmlu", run.wall_s, theirs_s, **profile(ours, run), scaled=IS_BRIEF)
-    compare("mmlu, requests alone", ours.usage("generate_s"), requests_s, scaled=IS_BRIEF)
-    TIMED_COLD["mmlu"] = mmlu_task(7), theirs_s, IS_BRIEF
+    """lm-eval's own `mmlu` group, 5-shot. evalmake runs that, and then its built-in task."""
+    model, adopted = {"m": str(checkpoint("8b"))}, lm_eval_mmlu(MMLU)
+    projects = {"lm_eval:mmlu": Evalmake("lm-eval-mmlu", model, adopted)}
+    projects["mmlu"] = Evalmake("mmlu", model, mmlu_task(mmlu_questions()))
+    runs = {work: ours.run("--printshellcmds") for work, ours in projects.items()}
+    words = "--tasks", "mmlu", "--num_fewshot", 5, "--output_path", "results"
+    peer = run_lm_eval(MMLU, "vllm", checkpoint("8b"), *words, enforce_eager=True)
+    for work, run in runs.items():
+        compare(work, run.wall_s, peer.wall_s, **profile(projects[work], run))
+    TIMED_COLD["mmlu"] = mmlu_task(mmlu_questions()), peer.wall_s
+    requests_s = peer.last("Running loglikelihood") - peer.first("Running loglikelihood")
+    compare("mmlu, requests alone", projects["mmlu"].usage("generate_s"), requests_s)
+    show_agreement("mmlu", projects["lm_eval:mmlu"].folder / "results/lm_eval/m", MMLU, ["mmlu"])
 
 
 def kept():
@@ -157,13 +169,12 @@ def kept():
     ours = Evalmake("kept", {"m": str(checkpoint("8b", 1))}, gsm8k_task(limit=2), keep_engine_min=5)
     try:
         ours.run()
-        for work, (tasks, theirs_s, is_scaled) in TIMED_COLD.items():
+        for work, (tasks, theirs_s) in TIMED_COLD.items():
             ours.start_over()
             ours.config |= {"models": {"m": str(checkpoint("8b"))}, "tasks": tasks}
             run = ours.run("--printshellcmds")
             assert [attempt["woke_engine"] for attempt in ours.attempts()] == [True], run.lines
-            figures = profile(ours, run) | {"scaled": is_scaled}
-            compare(f"{work}, on a kept engine", run.wall_s, theirs_s, **figures)
+            compare(f"{work}, on a kept engine", run.wall_s, theirs_s, **profile(ours, run))
     finally:
         ours.stop_engines()
 
@@ -189,7 +200,7 @@ def cpu():
     model = {"m": {"path": SMOL, "engine": "transformers", "dtype": "float32"}}
     generation = gsm8k_task(limit=32, sampling={"max_tokens": 64})
     Evalmake("warm", model, gsm8k_task(limit=1, sampling={"max_tokens": 1})).run()
-    subject = mmlu_task(1)
+    subject = mmlu_task(asked_rows("mmlu/test"))
     subject["mmlu"]["limit"] = 100
     for name, task, max_tokens in (("gsm8k", generation, 64), ("mmlu", subject, None)):
         ours = Evalmake(f"cpu-{name}", model, task)

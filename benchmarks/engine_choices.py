@@ -37,7 +37,7 @@ from timing import run_each, show, timed
 
 IS_WARMING = "--warm" in sys.argv
 TOKENS = 4 if REHEARSAL else 128  # in an answer
-PREFIXES = (256, 512) if REHEARSAL else (1024, 2048, 4000)
+PREFIXES = (256, 512) if REHEARSAL else (704, 1024, 4000)
 CONTEXT = 8192
 # What the planner's guess must be for evalmake to choose each mode.
 MODES = {"eager": 0, "graphs": 30, "compiled": math.inf}

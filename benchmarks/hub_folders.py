@@ -32,26 +32,34 @@ def by_subject(splits):
 def paper_tasks(home):
     """Write five datasets under lm-eval's working directory. Return evalmake's tasks on them."""
     gsm8k = {"test": asked_rows("gsm8k/test"), "train": rows("gsm8k/train_first_500")}
-    asked = rows("mmlu/test")[::7]
-    mmlu = {"test": _one_of_each_subject(asked) if REHEARSAL else asked, "dev": rows("mmlu/dev")}
     spare = rows("arc_challenge/validation")[:_EXAMPLES]
     arc = {"test": arc_questions(), "validation": spare, "train": spare}
     piqa, winogrande = (
         {"validation": asked_rows(name), "train": rows(name)[:_EXAMPLES]}
         for name in ("piqa/validation", "winogrande/validation")
     )
-    tasks = {}
+    tasks = lm_eval_mmlu(home, shots=0)
     for task, path, subsets, splits in (
         ("gsm8k", "openai/gsm8k", {"main": gsm8k}, gsm8k),
-        ("mmlu", "cais/mmlu", by_subject(mmlu), mmlu),
         ("arc_challenge", "allenai/ai2_arc", {"ARC-Challenge": arc}, arc),
         ("piqa", "baber/piqa", {"default": piqa}, piqa),
         ("winogrande", "allenai/winogrande", {"winogrande_xl": winogrande}, winogrande),
     ):
-        write_dataset(home / path, subsets)
-        files = {k: write_rows(home / f"{task}-{k}.jsonl", own) for k, own in splits.items()}
-        tasks[task] = {"lm_eval": task, "splits": files}
+        tasks[task] = _task(home, task, path, subsets, splits)
     return tasks
+
+
+def lm_eval_mmlu(home, shots=5):
+    """Write MMLU under lm-eval's working directory. Return evalmake's tasks on it."""
+    splits = {"test": mmlu_questions(), "dev": rows("mmlu/dev")}
+    task = _task(home, "mmlu", "cais/mmlu", by_subject(splits), splits)
+    return {"mmlu": task | {"fewshot": shots}}
+
+
+def mmlu_questions():
+    """Every 7th, or in a rehearsal one of each subject."""
+    asked = rows("mmlu/test")[::7]
+    return list({row["subject"]: row for row in asked}.values()) if REHEARSAL else asked
 
 
 def arc_questions():
@@ -67,5 +75,7 @@ def arc_questions():
     ]
 
 
-def _one_of_each_subject(questions):
-    return list({row["subject"]: row for row in questions}.values())
+def _task(home, name, path, subsets, splits):
+    write_dataset(home / path, subsets)
+    files = {k: write_rows(home / f"{name}-{k}.jsonl", own) for k, own in splits.items()}
+    return {"lm_eval": name, "splits": files}

@@ -22,7 +22,7 @@ from inputs import CHECKOUT, WORK, checkpoint, write_rows
 from scale import model, show, task
 
 KILL_AFTER_S = 65  # of generating, so that one save has been made
-TOKENS, SHOW_EVERY_S = 8000, 10
+TOKENS = 8000
 REQUEST_S, SLOWER = 0.1, 5
 
 
@@ -82,44 +82,41 @@ def uneven():
 
 def kills():
     """The same long answers twice, side by side. One of the two jobs is killed twice."""
-    options = {"kv_cache_memory_bytes": 26 << 30, "gpu_memory_utilization": 0.05}
-    options["max_num_seqs"] = 48  # so that it takes minutes
-    _kill_twice("1b", {"options": options}, answers=144, side_by_side=2, cores="all")
+    whole = {"kv_cache_memory_bytes": 9 << 30, "gpu_memory_utilization": 0.05}
+    slow = whole | {"kv_cache_memory_bytes": 2 << 30, "max_num_seqs": 4}  # so that it takes minutes
+    _kill_twice("1b", {"options": whole}, {"options": slow}, answers=32, cores="all")
 
 
 def kills_on_cpu():
-    """A rehearsal of `kills`, one run after the other. vLLM has two processes, as on a GPU."""
+    """A rehearsal of `kills`. vLLM has two processes, as on a GPU."""
     os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "1"
     settings = {"dtype": "float32", "options": {"kv_cache_memory_bytes": 1 << 27}}
-    _kill_twice("tiny", settings, answers=2, side_by_side=1, cores=1)
+    _kill_twice("tiny", settings, settings, answers=2, cores=1)
 
 
-def _kill_twice(shape, of_model, answers, side_by_side, cores):
-    models = {"m": {"path": str(checkpoint(shape)), "engine": "vllm"} | of_model}
+def _kill_twice(shape, to_finish, to_kill, answers, cores):
+    """`to_finish` and `to_kill` are the model's settings in the runs that end in each way."""
+    weights = {"path": str(checkpoint(shape)), "engine": "vllm"}
     tasks = {"t": task("t", answers, temperature=1.0, max_tokens=TOKENS, min_tokens=TOKENS)}
     settings = {"deterministic": True, "report": {"figures": False}}
-    calm, killed = (Evalmake(name, models, tasks, **settings) for name in ("calm", "killed"))
-    lost_s, began, shown = [], time.monotonic(), 0
-    with ThreadPoolExecutor(side_by_side) as pool:
-        words = "--cores", cores, "results/samples/m/t.parquet"
-        runs = [pool.submit(killed.run, "--retries", "2", *words), pool.submit(calm.run, *words)]
-        while wait(runs, timeout=0.5).not_done:
-            elapsed_s = round(time.monotonic() - began)
-            if elapsed_s - shown >= SHOW_EVERY_S:
-                shown = elapsed_s
-                states = {"killed": _progress(killed, runs[0]), "calm": _progress(calm, runs[1])}
-                show("progress", at_s=elapsed_s, of_tokens=answers * TOKENS, **states)
-            jobs = _attempts(killed)[len(lost_s) : 2]
-            if jobs and jobs[0]["state"] == "generating" and jobs[0]["generate_s"] > KILL_AFTER_S:
-                os.kill(jobs[0]["pid"], signal.SIGKILL)  # Its engine must then end unaided.
-                lost_s.append(_seconds_since_saving(killed, jobs[0]))
-                show("kill -9", at_s=elapsed_s, seconds_since_saving=lost_s[-1])
-        for run in runs:
-            run.result()
+    calm = Evalmake("calm", {"m": weights | to_finish}, tasks, **settings)
+    killed = Evalmake("killed", {"m": weights | to_kill}, tasks, **settings)
+    words, lost_s = ("--cores", cores, "--retries", 0, "results/samples/m/t.parquet"), []
+    with ThreadPoolExecutor(2) as pool:
+        undisturbed = pool.submit(calm.run, *words)
+        for earlier in range(2):
+            run = pool.submit(killed.run, *words)
+            job = _wait_until_it_has_saved(killed, earlier, run)
+            os.kill(job["pid"], signal.SIGKILL)  # Its engine must then end unaided.
+            lost_s.append(_seconds_since_saving(killed, job))
+            show("kill -9", tokens_kept=job["output_tokens"], seconds_since_saving=lost_s[-1])
+            assert run.exception(), "the run outlived its job"
+        killed.config["models"] = calm.config["models"]
+        killed.run(*words)
+        undisturbed.result()
     ours, theirs = ([row["response"] for row in each.samples("t")] for each in (killed, calm))
     show(
         "killed",
-        kills=len(lost_s),
         seconds_generated_twice=lost_s,
         equal=f"{sum(map(str.__eq__, ours, theirs))} of {len(theirs)}",
         tokens=[[job["output_tokens"] for job in _attempts(each)] for each in (killed, calm)],
@@ -127,15 +124,14 @@ def _kill_twice(shape, of_model, answers, side_by_side, cores):
     )
 
 
-def _progress(project, run):
-    """Tokens count once they are stored or saved, so they rise in steps."""
-    if run.done():
-        return f"failed: see {project.folder}/output.log" if run.exception() else "done"
-    if not (jobs := _attempts(project)):
-        return "no job yet"
-    tokens, last = sum(job["output_tokens"] for job in jobs), jobs[-1]
-    clocks = f"start {last['start_s']:.0f} s, generating {last['generate_s']:.0f} s"
-    return f"attempt {len(jobs)} is {last['state']} ({clocks}), {tokens} tokens"
+def _wait_until_it_has_saved(project, earlier, run):
+    """Return the attempt that follows the `earlier` ones, once it has generated for long enough."""
+    while wait([run], timeout=0.5).not_done:
+        for job in _attempts(project)[earlier:]:
+            if job["state"] == "generating" and job["generate_s"] > KILL_AFTER_S:
+                return job
+    run.result()
+    raise RuntimeError("the job ended before it could be killed")
 
 
 def _seconds_since_saving(project, job):

@@ -28,9 +28,7 @@ def test_it_answers_for_new_weights_as_a_fresh_one_does_and_leaves_no_process(pr
     with keeping(project):
         project.run()
         (engine,) = kept(project)
-        for gpu in gpu_memory(1):  # where there is one
-            freed = attempts(project)[0]["peak_gpu_memory_bytes"] - gpu.used
-            assert freed > SMALL["kv_cache_memory_bytes"] / 2
+        while_asleep = gpu_memory(1)  # where there is one
         shutil.copy(tiny / "b/model.safetensors", project / "models/m")
         assert project.run().generated == 4
         assert [attempt["pid"] for attempt in attempts(project)] == [engine["pid"]] * 2
@@ -38,6 +36,9 @@ def test_it_answers_for_new_weights_as_a_fresh_one_does_and_leaves_no_process(pr
     for row in project.samples("m", "sums"):
         prompt = row["prompt"].removeprefix("<s>")
         assert row["response"] == plain_model.greedy_text(tiny / "b", prompt, 8)
+    for gpu in while_asleep:
+        freed = attempts(project)[0]["peak_gpu_memory_bytes"] - gpu.used
+        assert freed > SMALL["kv_cache_memory_bytes"] / 2
 
 
 def test_an_adapter_that_was_overwritten_is_read_again_after_a_sleep(tiny, tmp_path):
