@@ -43,8 +43,10 @@ def test_it_answers_for_new_weights_as_a_fresh_one_does_and_leaves_no_process(pr
 
 def test_an_adapter_that_was_overwritten_is_read_again_after_a_sleep(tiny, tmp_path):
     workload = Workload(1000, adapters=1, lora_rank=16, is_kept=True)
-    driven = Driven("vllm", tiny / "a", adapters=1, lora_rank=16, is_kept=True)
-    base, folder, prompt = describe("vllm", tiny / "a"), tmp_path / "lora", list(range(5, 205))
+    dtype = "float16" if gpu_memory(1) else "float32"  # On a GPU, LoRA takes only 16 bits.
+    driven = Driven("vllm", tiny / "a", dtype, adapters=1, lora_rank=16, is_kept=True)
+    base, other = (describe("vllm", tiny / name, dtype) for name in "ab")
+    folder, prompt = tmp_path / "lora", list(range(5, 205))
     with closing(driven.engine) as engine:
         for number in (1, 2):
             shutil.copytree(tiny / f"lora{number}", folder, dirs_exist_ok=True)
@@ -55,5 +57,5 @@ def test_an_adapter_that_was_overwritten_is_read_again_after_a_sleep(tiny, tmp_p
             with pytest.raises(SwapFailed, match="adapters of this rank"):
                 engine.wake(base, replace(workload, lora_rank=64))
             with pytest.raises(SwapFailed, match="other weights"):
-                engine.wake(describe("vllm", tiny / "b"), workload)
+                engine.wake(other, workload)
             engine.wake(base, workload)

@@ -36,9 +36,6 @@ def start_vllm_cheaply(monkeypatch):
 
     need(find_spec("vllm"), "vllm")
     from vllm.model_executor.models import registry
-    from vllm.platforms import current_platform
 
-    # The memory pool of CUDA graphs ends with the last engine that used it.
-    type(current_platform)._global_graph_pool = None
     monkeypatch.setenv("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
     monkeypatch.setattr(registry, "_run_in_subprocess", lambda inspect: inspect())

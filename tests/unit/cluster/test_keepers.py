@@ -5,6 +5,7 @@ import os
 import socket
 import sys
 import tempfile
+import uuid
 from dataclasses import replace
 
 import pytest
@@ -12,7 +13,12 @@ import pytest
 from evalmake.cluster.keepers import sockets, surroundings
 from evalmake.cluster.keepers.records import keepers_folder, live_keepers
 from evalmake.engines.interface import Savings, Workload
-from evalmake.engines.vllm.arguments import choose_processes, engine_arguments, what_is_lacking
+from evalmake.engines.vllm.arguments import (
+    choose_processes,
+    engine_arguments,
+    set_environment,
+    what_is_lacking,
+)
 from evalmake.errors import EvalmakeError
 from evalmake.models.contents import Folders
 from evalmake.models.resolved import ResolvedModel
@@ -93,6 +99,16 @@ def test_short_work_never_pays_for_a_second_import(
     monkeypatch.setattr(os, "environ", {})
     choose_processes(Workload(100, seconds), False, imports_again)
     assert os.environ == {"VLLM_ENABLE_V1_MULTIPROCESSING": is_second_process}
+
+
+@pytest.mark.parametrize("length", [70, 71, 200])
+def test_vllms_sockets_fit_however_long_the_temporary_folders_path_is(monkeypatch, here, length):
+    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(here)})
+    monkeypatch.setattr(tempfile, "tempdir", "/".ljust(length, "x"))
+    set_environment(deterministic=False)
+    folder = os.environ.get("VLLM_RPC_BASE_PATH", tempfile.gettempdir())
+    assert len(f"{folder}/{uuid.uuid4()}") <= 107
+    assert (folder == tempfile.gettempdir()) == (length == 70)
 
 
 def test_a_folder_that_others_can_enter_or_a_link_is_refused(tmp_path, monkeypatch):

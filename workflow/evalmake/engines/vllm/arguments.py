@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from evalmake.engines.interface import MAX_ADAPTERS, Workload
@@ -29,6 +30,7 @@ _IDLE_GPU_SHARE = 0.98  # of its memory that is free
 # For each step of `Savings`: the most sequences and tokens in a batch.
 _SMALLER_BATCHES = {1: (256, 2048), 2: (32, 512)}
 _HEADROOM_STEP = 0.07
+_LONGEST_SOCKET_FOLDER = 70  # A socket's path has at most 107 bytes, and vLLM adds 37.
 _UNCOMPILED = frozenset({"enforce_eager", "compilation_config"})  # either replaces vLLM's default
 # The arguments that limit what an engine can be asked, each with what it is a limit on.
 _LIMITS = {
@@ -48,6 +50,8 @@ def set_environment(deterministic: bool) -> None:
     os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
+    if len(os.fsencode(gettempdir())) > _LONGEST_SOCKET_FOLDER:
+        os.environ.setdefault("VLLM_RPC_BASE_PATH", "/tmp")
 
 
 def leave_batch_invariant_mode() -> None:

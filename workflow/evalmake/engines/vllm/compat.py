@@ -63,6 +63,12 @@ def shut_down(engine: Any, timeout_s: float | None) -> None:
     _private(engine, "engine_core.shutdown")(timeout_s)
 
 
+def forget_graph_pool() -> None:
+    """A process's pool of CUDA graphs ends with its engine, but vLLM would give it to the next."""
+    platform = import_module("vllm.platforms").current_platform
+    _replace(type(platform), "_global_graph_pool", None)
+
+
 def has_prefix_cache(engine: Any) -> bool:
     return bool(_private(engine, "vllm_config.cache_config.enable_prefix_caching"))
 

@@ -78,6 +78,7 @@ class VllmEngine:
             leave_batch_invariant_mode()
         if arguments.get("disable_cascade_attn") is False:
             compat.allow_cascade_attention()
+        compat.forget_graph_pool()
         with ExitStack() as stack:
             stack.callback(Reaper().reap)
             with weights_to_load(model) as folder:
