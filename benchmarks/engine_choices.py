@@ -4,7 +4,7 @@
     python benchmarks/engine_choices.py modes prefix likelihoods
 
 modes        eager, graphs and compiled, and one process against two: start and work, at 1B
-prefix       cascade attention against none after prefixes of three lengths, and bare vLLM, at 8B
+prefix       cascade attention against none after prefixes of two lengths, and bare vLLM, at 8B
 likelihoods  ARC's choices in one pass each, against token by token from the prefix cache, at 8B
 
 vLLM is imported once, and each engine starts in a fork, so no start includes that import.
@@ -37,10 +37,14 @@ from timing import run_each, show, timed
 
 IS_WARMING = "--warm" in sys.argv
 TOKENS = 4 if REHEARSAL else 128  # in an answer
-PREFIXES = (256, 512) if REHEARSAL else (704, 1024, 4000)
+PREFIXES = (256, 512) if REHEARSAL else (2048, 4000)
 CONTEXT = 8192
-# What the planner's guess must be for evalmake to choose each mode.
-MODES = {"eager": 0, "graphs": 30, "compiled": math.inf}
+# Workloads for which evalmake chooses each mode.
+MODES = {
+    "eager": Workload(2000, 30, generates=False),
+    "graphs": Workload(2000, 30),
+    "compiled": Workload(2000, math.inf),
+}
 SMALL = {"kv_cache_memory_bytes": 2 << 30, "gpu_memory_utilization": 0.05}  # to warm side by side
 
 
@@ -82,7 +86,7 @@ def time_mode(model, mode, processes):
     os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = str(processes - 1)
     prompts = load_tokenizer(model)(gsm8k_prompts()).input_ids
     began = time.monotonic()
-    with closing(start_engine(model, Workload(2000, MODES[mode]))) as engine:
+    with closing(start_engine(model, MODES[mode])) as engine:
         answer(engine, generations(prompts[:64], 2))
         figures = {"start_s": round(time.monotonic() - began, 1)}
         figures["imported_again"] = processes > 1 and compat.imports_again_in_children()
@@ -118,10 +122,11 @@ def after_prefix(model, length):
 
 def time_prefixes(model, with_cascade):
     """The shorter prefixes get shorter answers, since only their ratio is wanted."""
-    arguments.CASCADE_FROM_TOKENS = 1 if with_cascade else None
-    workload, seconds = Workload(CONTEXT - 1, MODES["graphs"], shared_prefix=PREFIXES[-1]), {}
-    with closing(start_engine(model, workload)) as engine:
+    arguments.CASCADE_FROM_BYTES = 0 if with_cascade else math.inf
+    seconds, began = {}, time.monotonic()
+    with closing(start_engine(model, Workload(CONTEXT - 1, 30))) as engine:
         answer(engine, generations(after_prefix(model, PREFIXES[0])[:64], 2))
+        seconds["start"] = round(time.monotonic() - began, 1)
         for length in PREFIXES:
             tokens = TOKENS if length == PREFIXES[-1] else TOKENS // 2
             seconds[length] = answer(engine, generations(after_prefix(model, length), tokens))[0]
@@ -152,6 +157,7 @@ def prefix():
     ours = {"without": apart(time_prefixes, model, False)}
     if exists or REHEARSAL:
         ours["with"] = apart(time_prefixes, model, True)
+        show("the start", **{f"{way}_s": seconds["start"] for way, seconds in ours.items()})
         for length in PREFIXES:
             without_s, with_s = (seconds[length] for seconds in ours.values())
             figures = {"with_s": with_s, "without_s": without_s}
@@ -183,13 +189,13 @@ def time_likelihoods(model):
     """A vLLM that can score from an offset never goes token by token, so all three are one."""
     from evalmake.engines.vllm import likelihoods
 
-    ways = {"as_chosen": likelihoods._PROBE_COST, "one_pass": math.inf, "by_token": 0}
-    workload, found = Workload(4000, MODES["graphs"], scores_spans=True, generates=False), {}
+    ways = {"as_chosen": likelihoods._PROBE_S, "one_pass": math.inf, "by_token": 0}
+    workload, found = Workload(4000, 30, scores_spans=True, generates=False), {}
     with closing(start_engine(model, workload)) as engine:
         answer(engine, choices(model, 0, 16))
         for shots, questions in ((0, 400), (5, 200), (25, 64)):
             requests, figures, values = choices(model, shots, questions), {}, []
-            for way, likelihoods._PROBE_COST in ways.items():
+            for way, likelihoods._PROBE_S in ways.items():
                 figures[f"{way}_s"], outcomes = answer(engine, requests)
                 values.append([outcomes[request.key].logprob for request in requests])
             gap = max(max(each) - min(each) for each in zip(*values, strict=True))

@@ -51,7 +51,7 @@ def preload(deterministic):
 class Sleepy:
     def __init__(self, model, workload):
         _note("start")
-        Path("shared_prefix").write_text(str(workload.shared_prefix))
+        Path("shared_tokens").write_text(str(workload.shared_tokens))
         self.made_by, self._has_slept = {"engine": "sleepy 1.0", "device": "cpu"}, False
 
     def run(self, requests):

@@ -102,7 +102,7 @@ def test_by_default_an_engine_is_imported_ahead_only_for_new_work_and_is_not_kep
     assert project.run("--profile", str(CHECKOUT / "profiles/local-gpu")).generated == 4
     assert sleepy_engine.take_calls(project) == ["a preload", "a start"]
     assert not processes_in(project)
-    assert (project / "shared_prefix").read_text() == "128"
+    assert (project / "shared_tokens").read_text() == str(4 * 128)
 
     shutil.rmtree(project / "results")
     project.run()

@@ -83,10 +83,22 @@ def test_vllm_is_woken_only_for_work_that_it_was_sized_for(wanted, lack):
     assert what_is_lacking(MODEL, other, other, H100) is None
 
 
-def test_only_an_engine_that_is_kept_pays_for_sleep_and_for_graphs_on_short_work():
-    kept, brief = (engine_arguments(MODEL, replace(KEPT, is_kept=k), H100) for k in (True, False))
+def test_only_an_engine_that_is_kept_pays_for_sleep_and_for_graphs_that_it_has_no_use_for_yet():
+    scoring = replace(KEPT, generates=False)
+    kept, brief = (
+        engine_arguments(MODEL, replace(scoring, is_kept=k), H100) for k in (True, False)
+    )
     assert kept["enable_sleep_mode"] and "compilation_config" in kept
     assert "enable_sleep_mode" not in brief and brief["enforce_eager"]
+
+
+@pytest.mark.parametrize(("seconds", "mode"), [(0.1, 0), (500, 0), (700, None)])
+def test_any_generation_has_graphs_up_to_its_largest_batch_and_only_long_work_is_compiled(
+    seconds, mode
+):
+    given = engine_arguments(MODEL, Workload(1500, seconds), H100)
+    assert given["compilation_config"].get("mode") == mode
+    assert max(given["compilation_config"]["cudagraph_capture_sizes"]) == given["max_num_seqs"]
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ class Shard:
     member_requests: list[int] = field(default_factory=list)  # how many each member has
     converses: bool = False  # whether some of its rows are conversations
     salt: str = ""  # for the keys of their turns
-    shared_prefix: int = 0  # tokens that whole batches of its generations have in common
+    shared_tokens: int = 0  # as in `Workload`
     keep_engine_min: float = 0.0  # how long its engine is to outlive the job
 
     @property

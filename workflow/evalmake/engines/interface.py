@@ -38,7 +38,7 @@ class Workload:
     generates: bool = True  # False if it only scores
     savings: Savings = field(default_factory=Savings)
     shares_work: bool = False  # whether other jobs can take the requests that it has not read
-    shared_prefix: int = 0  # tokens that whole batches of generations have in common
+    shared_tokens: int = 0  # in the prefix that a whole batch shares, times the size of that batch
     is_kept: bool = False  # whether it is to sleep afterwards, and serve later runs
 
 

@@ -44,6 +44,13 @@ class Speed:
     prompt: tuple[float, float]
     output: tuple[float, float]
 
+    def token_seconds(self, parameters_per_gpu: float) -> tuple[float, float]:
+        """Return the seconds for a token of a prompt, and for one of an answer."""
+        billions = parameters_per_gpu / 1e9
+        return self.prompt[0] + self.prompt[1] * billions, self.output[0] + self.output[
+            1
+        ] * billions
+
 
 @dataclass(frozen=True, slots=True)
 class ServerInfo:

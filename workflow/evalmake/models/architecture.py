@@ -19,7 +19,7 @@ _ORIGINAL_CONTEXT = "original_max_position_embeddings"
 _ASKED_OF_TRANSFORMERS = (
     *(*_CONTEXT, _ORIGINAL_CONTEXT, "rope_parameters", "is_encoder_decoder"),
     *("vocab_size", "hidden_size", "num_hidden_layers", "layer_types", "layers_block_type"),
-    *("num_attention_heads", "num_key_value_heads"),
+    *("num_attention_heads", "num_key_value_heads", "head_dim"),
 )
 
 
@@ -67,6 +67,17 @@ class Architecture:
     def recurrent(self) -> bool:
         """Return whether some layers keep a state for each sequence, as Mamba's do."""
         return bool(re.search("mamba|linear_att|ssm", json.dumps(self.config)))
+
+    @property
+    def cache_bytes_in_layer(self) -> int:
+        """Return the size of one token's keys and values in one layer, in 16 bits.
+
+        It is 0 for latent attention, as in DeepSeek, which stores something else.
+        """
+        if not (heads := self.number("num_attention_heads")) or self.number("kv_lora_rank"):
+            return 0
+        width = self.number("head_dim") or self.number("hidden_size") // heads
+        return 4 * width * (self.number("num_key_value_heads") or heads)
 
     def dtype(self, asked: str, default: str) -> str:
         """Resolve `auto`: to the checkpoint's own dtype if that has 16 bits, else the default."""

@@ -107,6 +107,7 @@ def fingerprint(
         adapter_owns_base=owns_base,
         multimodal=architecture.multimodal,
         recurrent=architecture.recurrent,
+        cache_bytes_in_layer=architecture.cache_bytes_in_layer,
         short_rope_context=architecture.short_rope_context,
     )
     resolved.check_unchanged(signature)

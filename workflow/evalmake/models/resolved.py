@@ -42,6 +42,7 @@ class ResolvedModel:
     adapter_owns_base: bool = False  # its adapter changes the base, or is merged into it
     multimodal: bool = False
     recurrent: bool = False  # some of its layers keep a state for each sequence
+    cache_bytes_in_layer: int = 0  # the keys and values of one token, in 16 bits
     short_rope_context: int = 0  # the length beyond which LongRoPE uses its other factors
 
     @property

@@ -15,13 +15,11 @@ from evalmake.models.resolved import ResolvedModel
 MAX_TOKEN_IDS = 128  # in one `logprob_token_ids`
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 _ADAPTERS_IN_A_BATCH = 8
-# Compiling pays for itself only on a long shard: see docs/performance.md.
+# docs/performance.md has the measurements behind these three.
 _COMPILE_ABOVE_S = 600
-_GRAPHS_ABOVE_S = 3
-_SECOND_IMPORT_ABOVE_S = 60
-# The `Workload.shared_prefix` from which a batch reads that prefix once, and not for each request.
-# It is off until `benchmarks/engine_choices.py prefix` has shown where that pays.
-CASCADE_FROM_TOKENS: int | None = None
+_SECOND_IMPORT_ABOVE_S = 40
+CASCADE_FROM_BYTES = 8 << 30  # of a shared prefix, that one layer reads in one step without cascade
+_SECOND_PROCESS_ABOVE_S = 3
 _GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
@@ -31,7 +29,7 @@ _IDLE_GPU_SHARE = 0.98  # of its memory that is free
 _SMALLER_BATCHES = {1: (256, 2048), 2: (32, 512)}
 _HEADROOM_STEP = 0.07
 _LONGEST_SOCKET_FOLDER = 70  # A socket's path has at most 107 bytes, and vLLM adds 37.
-_UNCOMPILED = frozenset({"enforce_eager", "compilation_config"})  # either replaces vLLM's default
+_COMPILATION_OPTIONS = frozenset({"enforce_eager", "compilation_config"})
 # The arguments that limit what an engine can be asked, each with what it is a limit on.
 _LIMITS = {
     "max_model_len": "requests this long",
@@ -64,7 +62,7 @@ def choose_processes(workload: Workload, on_cpu: bool, imports_again: bool) -> N
 
     `imports_again` says that the second would not inherit the first's imports.
     """
-    least_s = _SECOND_IMPORT_ABOVE_S if imports_again else _GRAPHS_ABOVE_S
+    least_s = _SECOND_IMPORT_ABOVE_S if imports_again else _SECOND_PROCESS_ABOVE_S
     two = not on_cpu and (workload.seconds > least_s or workload.is_kept)
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", str(int(two)))
 
@@ -100,7 +98,7 @@ def engine_arguments(
             arguments["enable_sleep_mode"] = True
         if _cascade_pays(model, workload):
             arguments["disable_cascade_attn"] = False
-    if not _UNCOMPILED & model.options.keys():
+    if not _COMPILATION_OPTIONS & model.options.keys():
         arguments |= {"enforce_eager": True} if on_cpu else _compilation(model, workload, batch)
     if on_cpu:
         arguments["kv_cache_memory_bytes"] = 2 << 30  # It would take nearly all the RAM.
@@ -130,16 +128,26 @@ def what_is_lacking(
         return "a long shared prefix"
     if wanted.savings.batch > started.savings.batch:
         return "such small batches"
-    if _UNCOMPILED & has.keys() and not _UNCOMPILED & needs.keys():
+    if _is_compiled(needs) and not _is_compiled(has):
         return "work that is long enough to compile for"
     return None
 
 
+def _is_compiled(arguments: dict[str, Any]) -> bool:
+    config = arguments.get("compilation_config")
+    is_off = isinstance(config, dict) and config.get("mode") == 0
+    return not (is_off or arguments.get("enforce_eager"))
+
+
 def _cascade_pays(model: ResolvedModel, workload: Workload) -> bool:
-    """Two adapters in a batch share no cached prefix, and batch-invariant mode has no cascade."""
-    if CASCADE_FROM_TOKENS is None or model.deterministic or workload.adapters > 1:
+    """Cascade attention reads a shared prefix once in a step, but such a step has no CUDA graph.
+
+    Two adapters in a batch share no cached prefix, and batch-invariant mode has no cascade.
+    """
+    if model.deterministic or model.recurrent or workload.adapters > 1:
         return False
-    return workload.shared_prefix >= CASCADE_FROM_TOKENS and compat.has_cascade_attention()
+    read = workload.shared_tokens * model.cache_bytes_in_layer / model.gpus
+    return read >= CASCADE_FROM_BYTES and compat.has_cascade_attention()
 
 
 def _formats(model: ResolvedModel) -> dict[str, str]:
@@ -174,7 +182,8 @@ def _memory(workload: Workload, batch: int, free_share: float) -> dict[str, Any]
 
 def _batch_size(model: ResolvedModel, workload: Workload, gpu_bytes: int) -> int:
     """Return `max_num_seqs`. Each step costs CPU time, so short answers go in larger steps."""
-    wanted = 2048 if workload.longest <= _SHORT_TOKENS else 1024
+    is_short = workload.longest <= _SHORT_TOKENS or _cascade_pays(model, workload)
+    wanted = 2048 if is_short else 1024
     # A recurrent layer keeps a large state for every place in the batch, used or not.
     if gpu_bytes < _LARGE_GPU_BYTES or model.recurrent:
         wanted = 256
@@ -187,14 +196,13 @@ def _compilation(model: ResolvedModel, workload: Workload, batch: int) -> dict[s
     """Choose the quickest of eager, CUDA graphs alone and compiled. Each rounds differently."""
     if workload.savings.batch == max(_SMALLER_BATCHES) and not model.deterministic:
         return {"enforce_eager": True}  # Graphs take memory too.
+    # By itself vLLM has no graph for a batch of over 512.
+    graphs = {"cudagraph_capture_sizes": [*(size for size in _GRAPH_SIZES if size < batch), batch]}
     if workload.seconds > _COMPILE_ABOVE_S and not model.deterministic:
-        return {}
-    # The graphs are of decoding steps, and a likelihood has none.
-    pays = workload.is_kept or (workload.seconds > _GRAPHS_ABOVE_S and workload.generates)
-    if pays or model.deterministic:
-        sizes = [*(size for size in _GRAPH_SIZES if size < batch), batch]
-        graphs = {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY", "cudagraph_capture_sizes": sizes}
         return {"compilation_config": graphs}
+    # Without compiling, the graphs are of decoding steps alone, and a likelihood has none.
+    if workload.generates or workload.is_kept or model.deterministic:
+        return {"compilation_config": graphs | {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY"}}
     return {"enforce_eager": True}
 
 

@@ -52,12 +52,12 @@ def preload(deterministic: bool) -> None:
         )
     compat.check_vllm()
     set_environment(deterministic)
-    hide_modules("sklearn")  # transformers would import it, with pandas, and never use it.
+    hide_modules("sklearn", "scipy")  # They would be imported for vision and sound, never for text.
     try:
         import_module("vllm.config")
+        resolve_name("vllm:LLM")
     finally:
         reveal_modules()
-    resolve_name("vllm:LLM")
 
 
 class VllmEngine:
@@ -179,9 +179,9 @@ class VllmEngine:
             from_the_start,
             generation_call,
         )
-        from evalmake.engines.vllm.likelihoods import likelihood_calls
+        from evalmake.engines.vllm.likelihoods import likelihood_calls, probe_cost
 
-        prefix_cache = compat.has_prefix_cache(self._engine)
+        tokens_per_probe = probe_cost(self._model, compat.has_prefix_cache(self._engine))
         by_position = compat.draws_by_position(self._engine)
         # A beginning is read in one pass, which on a CPU rounds otherwise than token by token.
         is_coarse = not self._gpu_bytes and self._model.dtype != "float32"
@@ -196,7 +196,7 @@ class VllmEngine:
                     request = for_serial_draws(request, self._model.deterministic)
                 yield generation_call(request, self._tokenizer)
             else:
-                yield from likelihood_calls(group, prefix_cache)
+                yield from likelihood_calls(group, tokens_per_probe)
 
     def _submit(self, call: Call) -> Iterator[Failure]:
         from vllm.exceptions import VLLMValidationError

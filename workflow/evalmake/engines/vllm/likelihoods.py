@@ -1,5 +1,6 @@
 """Likelihood requests as calls to vLLM, by the cheapest way that its version has."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ from evalmake.engines.scoring import continuation_of, likelihood
 from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import MAX_TOKEN_IDS
 from evalmake.engines.vllm.calls import ONE_STEP, Call
+from evalmake.engines.vllm.declaration import ENGINE
+from evalmake.models.resolved import ResolvedModel
 from evalmake.store.requests import Failure, Request, Result
 
-# A call that the prefix cache serves costs about as much as this many prompt tokens.
-_PROBE_COST = 48
+_PROBE_S = 2.5e-4  # for a call that the prefix cache serves: see docs/performance.md
 
 
 @dataclass(slots=True)
@@ -67,19 +69,24 @@ class Span(Call):
         return [likelihood(self.requests[0].key, logprob, greedy)]
 
 
-def likelihood_calls(siblings: list[Request], prefix_cache: bool) -> Iterator[Call]:
+def probe_cost(model: ResolvedModel, prefix_cache: bool) -> float:
+    """Return how many prompt tokens take as long as one probe. A large model's are dearer."""
+    if not prefix_cache or compat.scores_from_an_offset():
+        return math.inf
+    return _PROBE_S / ENGINE.speed.token_seconds(model.parameters / model.gpus)[0]
+
+
+def likelihood_calls(siblings: list[Request], tokens_per_probe: float) -> Iterator[Call]:
     """Yield calls for requests that share a context. Single-token choices need one between them.
 
     Older vLLM skips the prefix cache for a span, so there a short continuation of a long
     context is probed token by token.
     """
     start = siblings[0].decoding.start or 1
-    may_probe = prefix_cache and not compat.scores_from_an_offset()
     probes: dict[tuple[int, ...], list[tuple[int, _Sum]]] = defaultdict(list)
     for request in siblings:
         ending = continuation_of(request)
-        cheaper = may_probe and len(ending) * _PROBE_COST < start
-        if len(ending) > 1 and not cheaper:
+        if len(ending) > 1 and len(ending) * tokens_per_probe >= start:
             yield Span(request)
             continue
         total = _Sum(request, len(ending))

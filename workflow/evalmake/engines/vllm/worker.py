@@ -4,8 +4,11 @@ That import is the only hook that runs before a worker captures its CUDA graphs.
 other module, this one does work when it is imported, and nothing else imports it.
 """
 
+import gc
+
 from evalmake.engines.vllm.compat import WorkerMixin, prepare_worker
 
 __all__ = ["WorkerMixin"]
 
 prepare_worker()
+gc.freeze()  # vLLM does so last, after several full collections that each visit all it has imported.

@@ -193,7 +193,7 @@ class ShardRun:
             generates=any(shard.generates for shard in shards),
             savings=self._savings,
             shares_work=self._team.is_shared,
-            shared_prefix=self._shard.shared_prefix,
+            shared_tokens=self._shard.shared_tokens,
             is_kept=self._loader.keeps and self._shard.keep_engine_min > 0,
         )
 

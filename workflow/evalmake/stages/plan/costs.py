@@ -35,8 +35,8 @@ def request_costs(
     model: ResolvedModel, prompt_tokens: NDArray[Any], output_tokens: NDArray[Any]
 ) -> NDArray[np.float32]:
     """Estimate the seconds that each request takes, from the speed that the engine declares."""
-    speed, billions = engine_info(model.engine).speed, model.parameters / 1e9 / max(model.gpus, 1)
-    prompt_s, output_s = (fixed + each * billions for fixed, each in (speed.prompt, speed.output))
+    speed = engine_info(model.engine).speed
+    prompt_s, output_s = speed.token_seconds(model.parameters / max(model.gpus, 1))
     return np.asarray(prompt_tokens * prompt_s + output_tokens * output_s, np.float32)
 
 

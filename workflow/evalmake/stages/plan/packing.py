@@ -14,7 +14,7 @@ from evalmake.engines.registry import engine_info
 from evalmake.stages.plan import costs, lengths
 from evalmake.stages.plan.groups import base_of
 from evalmake.stages.plan.missing import Cell, Rows
-from evalmake.stages.plan.prefixes import batch_prefix
+from evalmake.stages.plan.prefixes import shared_tokens
 from evalmake.store.request_table import fixed_bytes
 from evalmake.system.tables import read_columns
 
@@ -111,7 +111,7 @@ def pack(
             scores_spans=bool(own["span"].any()),
             top_logprobs=int(own["top"].max()),
             generates=bool(own["max_tokens"].any()),
-            shared_prefix=batch_prefix(work["shared"][generations], work["member"][generations]),
+            shared_tokens=shared_tokens(work["shared"][generations], work["member"][generations]),
             start_s=timing.start_s + timing.swap_s * (len({base_of(m.model) for m in served}) - 1),
             generate_s=float(own["cost"].sum(dtype=np.float64) * timing.pace),
         )

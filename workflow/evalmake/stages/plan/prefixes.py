@@ -9,11 +9,11 @@ _BATCH = 1024  # requests that run at once, roughly
 _MOST_REQUESTS = 0.9
 
 
-def batch_prefix(shared: NDArray[np.int32], members: NDArray[np.int32]) -> int:
-    """Return how many tokens whole batches share, for most of a shard's generations.
+def shared_tokens(shared: NDArray[np.int32], members: NDArray[np.int32]) -> int:
+    """Return the length of the prefix that most batches of a shard share, times a batch's size.
 
     The arrays have an entry for each generation, sorted by model and prefix. `shared` counts the
-    tokens that it shares with the one before. The result is rounded down to one of `PREFIX_LEVELS`.
+    tokens that it shares with the one before. Lengths are rounded down to one of `PREFIX_LEVELS`.
     """
     if len(shared) < 2:
         return 0
@@ -22,5 +22,5 @@ def batch_prefix(shared: NDArray[np.int32], members: NDArray[np.int32]) -> int:
     for level in reversed(PREFIX_LEVELS):
         runs = np.cumsum(is_first | (shared < level))
         if np.mean(np.bincount(runs)[runs] >= batch) >= _MOST_REQUESTS:
-            return level
+            return level * int(np.median(batch))
     return 0
