@@ -4,7 +4,7 @@
     python benchmarks/engine_choices.py modes prefix likelihoods
 
 modes        eager, graphs and compiled, and one process against two: start and work, at 1B
-prefix       cascade attention against none after prefixes of two lengths, and bare vLLM, at 8B
+prefix       cascade attention against none after prefixes of three lengths, and bare vLLM, at 8B
 likelihoods  ARC's choices in one pass each, against token by token from the prefix cache, at 8B
 
 vLLM is imported once, and each engine starts in a fork, so no start includes that import.
@@ -37,7 +37,7 @@ from timing import run_each, show, timed
 
 IS_WARMING = "--warm" in sys.argv
 TOKENS = 4 if REHEARSAL else 128  # in an answer
-PREFIXES = (256, 512) if REHEARSAL else (2048, 4000)
+PREFIXES = (256, 512) if REHEARSAL else (704, 2048, 4000)
 CONTEXT = 8192
 # Workloads for which evalmake chooses each mode.
 MODES = {
