@@ -84,6 +84,16 @@ def test_too_few_samples_for_a_filter_are_refused_before_any_is_made(here):
         prepared("gsm8k_cot_self_consistency", replace(BUILDING, repeats=4))
 
 
+def test_so_are_too_few_that_a_models_own_sampling_asks_for(project):
+    project.write_rows("rows.jsonl", [{"question": "1 + 1?", "answer": "#### 2"}])
+    project.add_model("m", sampling={"n": 4})
+    task = {"lm_eval": "gsm8k_cot_self_consistency", "splits": {"test": "rows.jsonl"}}
+    project.config["tasks"]["votes"] = task
+    run = project.run(fails=True)
+    assert "take 8 samples of each item, and `sampling.n` is 4" in run.output
+    assert not list((project / ".evalmake").glob("attempts/*.json"))
+
+
 def test_lm_evals_own_files_are_watched(here):
     watched = {file.name for file in prepared("gsm8k_cot_self_consistency").watched}
     assert watched >= {"gsm8k-cot-self-consistency.yaml", "gsm8k-cot.yaml"}

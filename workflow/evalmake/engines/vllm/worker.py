@@ -11,4 +11,4 @@ from evalmake.engines.vllm.compat import WorkerMixin, prepare_worker
 __all__ = ["WorkerMixin"]
 
 prepare_worker()
-gc.freeze()  # vLLM does so last, after several full collections that each visit all it has imported.
+gc.freeze()  # vLLM does so last, after several collections that visit all it has imported.

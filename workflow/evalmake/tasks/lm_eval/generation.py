@@ -34,6 +34,15 @@ def sampling_of(task: str, kwargs: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def check_enough_samples(task: str, n: int, fewest: int) -> None:
+    """Raise if a task's filters take more samples of an item than there would be."""
+    if n < fewest:
+        raise EvalmakeError(
+            f"the filters of {task} take {fewest} samples of each item, and `sampling.n` is {n}. "
+            "Raise that, or leave it out"
+        )
+
+
 def overridden(own: dict[str, Any], asked: Asked) -> tuple[Sampling, int | None]:
     """Return a request's settings with the config's laid over them, and its `max_length`."""
     overrides = asked.sampling.model_dump(exclude_defaults=True)

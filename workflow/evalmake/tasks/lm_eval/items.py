@@ -23,7 +23,7 @@ from evalmake.tasks.items import ITEMS, Fetched, ItemSummary
 from evalmake.tasks.lm_eval import catalog, compat
 from evalmake.tasks.lm_eval.data import SavedDatasets
 from evalmake.tasks.lm_eval.declaration import Building, Loading
-from evalmake.tasks.lm_eval.generation import sampling_of
+from evalmake.tasks.lm_eval.generation import check_enough_samples, sampling_of
 from evalmake.tasks.lm_eval.judging import try_scoring
 from evalmake.tasks.lm_eval.loading import Loaded, data_of, explaining, load
 from evalmake.tasks.lm_eval.requests import form_name, messages_in, placeholder
@@ -91,6 +91,7 @@ def _items(found: Loaded, building: Building) -> Iterator[Row]:
     for name, task in found.tasks.items():
         items: dict[int, Row] = {}
         requests = defaultdict[int, Row](dict)
+        fewest = compat.fewest_repeats(task)
         before = random.getstate(), np.random.get_state()
         for chats, system in building.forms:
             random.setstate(before[0])  # so that no form depends on which others are needed
@@ -100,7 +101,7 @@ def _items(found: Loaded, building: Building) -> Iterator[Row]:
                 instances = sorted(own, key=lambda instance: instance.idx)
                 if number not in items:
                     items[number] = _item(name, task, instances)
-                requests[number][form_name(chats, system)] = _requests(name, instances)
+                requests[number][form_name(chats, system)] = _requests(name, instances, fewest)
         after = random.getstate()
         try_scoring(task)
         random.setstate(after)
@@ -116,11 +117,7 @@ def _build(task: Any, building: Building, chats: bool, system: str | None) -> No
         wanted = shots if building.fewshot is None else building.fewshot
         task.set_config("num_fewshot", wanted or 0)
     if building.repeats and task.OUTPUT_TYPE == "generate_until":
-        if building.repeats < (fewest := compat.fewest_repeats(task)):
-            raise EvalmakeError(
-                f"the filters of {task.task_name} take {fewest} samples of each item, and "
-                f"`sampling.n` is {building.repeats}. Raise that, or leave it out"
-            )
+        check_enough_samples(task.task_name, building.repeats, compat.fewest_repeats(task))
         task.set_config("repeats", building.repeats)
     task.set_fewshot_seed(building.fewshot_seed)
     task.build_all_requests(
@@ -132,8 +129,11 @@ def _build(task: Any, building: Building, chats: bool, system: str | None) -> No
     )
 
 
-def _requests(task: str, instances: list[Any]) -> list[Row]:
-    """Return a document's requests. One that has the text of the one before leaves it out."""
+def _requests(task: str, instances: list[Any], fewest: int) -> list[Row]:
+    """Return a document's requests. One that has the text of the one before leaves it out.
+
+    `fewest` is the number of samples that the task's filters need.
+    """
     requests, last = [], None
     for instance in instances:
         text, *more = instance.args
@@ -142,6 +142,7 @@ def _requests(task: str, instances: list[Any]) -> list[Row]:
         request = {"type": instance.request_type} | ({} if text == last else {"text": text})
         if instance.request_type == "generate_until":
             request["sampling"] = sampling_of(task, more[0]) | {"n": instance.repeats or 1}
+            request |= {"fewest": fewest} if fewest > 1 else {}
         elif more:
             request["continuation"] = str(more[0])
         requests.append(request)

@@ -12,7 +12,7 @@ from evalmake.config.sampling import Sampling
 from evalmake.errors import EvalmakeError
 from evalmake.store.requests import Decoding
 from evalmake.system.tables import Row
-from evalmake.tasks.lm_eval.generation import overridden
+from evalmake.tasks.lm_eval.generation import check_enough_samples, overridden
 from evalmake.tasks.requests import Asked, Messages, Requests, Stated
 
 _PLACEHOLDER = re.compile("\0chat:(.*?)\0")
@@ -143,7 +143,10 @@ class _Maker:
         context, ending = self._pair(text, continuation)
         if not ending:
             raise EvalmakeError(f"item {item}: the continuation {continuation!r} has no token")
-        room = self._asked.longest_likelihood - len(ending)
+        model = self._asked.model
+        room = (
+            model.context if model.encoder_decoder else self._asked.longest_likelihood - len(ending)
+        )
         if room < 1:
             raise EvalmakeError(f"item {item}: its continuation is longer than the model's context")
         kept = self._fitted(context, room)
@@ -183,6 +186,8 @@ class _Maker:
         if (given := json.dumps(ask["sampling"])) not in self._samplings:
             self._samplings[given] = overridden(ask["sampling"], self._asked)
         sampling, longest = self._samplings[given]
+        if sampling.temperature:  # The model's own `sampling` may have lowered `n`.
+            check_enough_samples("this task", sampling.n, ask.get("fewest", 1))
         if not self._tokenizer:
             return Stated(part, text, ids, sampling=sampling)
         room = model.context - (0 if model.encoder_decoder else sampling.max_tokens or 0)
