@@ -7,7 +7,7 @@ vLLM is imported only inside functions, since its environment variables must be 
 import math
 import os
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from importlib import import_module
 from importlib.metadata import version
@@ -67,6 +67,22 @@ def forget_graph_pool() -> None:
     """A process's pool of CUDA graphs ends with its engine, but vLLM would give it to the next."""
     platform = import_module("vllm.platforms").current_platform
     _replace(type(platform), "_global_graph_pool", None)
+
+
+@cache
+def copy_tokenizer_only_when_needed() -> None:
+    """vLLM copies its tokenizer twice as it starts, for threads that only its server has.
+
+    It makes a copy later if it lacks one. A release that does otherwise is left as it is.
+    """
+    for name in ("vllm.renderers.base", "vllm.renderers.hf"):  # in 0.35, and in 0.26
+        renderer = import_module(name)
+        if make_pool := getattr(renderer, "maybe_make_thread_pool", None):
+            _replace(renderer, "maybe_make_thread_pool", partial(_with_no_copies, make_pool))
+
+
+def _with_no_copies(make_pool: Callable[..., Any], tokenizer: Any, *_: Any, **__: Any) -> Any:
+    return make_pool(tokenizer, 0)
 
 
 def has_prefix_cache(engine: Any) -> bool:

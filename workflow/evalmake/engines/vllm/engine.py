@@ -79,6 +79,7 @@ class VllmEngine:
         if arguments.get("disable_cascade_attn") is False:
             compat.allow_cascade_attention()
         compat.forget_graph_pool()
+        compat.copy_tokenizer_only_when_needed()
         with ExitStack() as stack:
             stack.callback(Reaper().reap)
             with weights_to_load(model) as folder:

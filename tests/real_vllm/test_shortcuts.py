@@ -1,0 +1,53 @@
+"""The ways in which evalmake saves vLLM work, which must change no result."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+import plain_model
+from driven_engine import Driven, describe, scoring
+from evalmake.engines.vllm import compat
+
+pytestmark = [pytest.mark.slow, pytest.mark.vllm]
+CONTEXT = list(range(5, 205))
+CHOICES = ([7, 8, 9], [7, 8, 10], [11, 12])
+
+
+@pytest.fixture(scope="module")
+def driven(tiny):
+    driven = Driven("vllm", tiny / "a")
+    with closing(driven.engine):
+        yield driven
+
+
+@pytest.fixture
+def older_vllm(monkeypatch):
+    """Before 0.34 it cannot score the end of a prompt and take the start from its cache."""
+    monkeypatch.setattr(compat, "scores_from_an_offset", lambda: False)
+
+
+def test_a_larger_model_goes_token_by_token_after_a_shorter_context(tiny, older_vllm):
+    model = describe("vllm", tiny / "a")
+    from evalmake.engines.vllm.likelihoods import likelihood_calls, probe_cost
+
+    def ways(billions, context, prefix_cache=True):
+        cost = probe_cost(replace(model, parameters=billions * 10**9), prefix_cache)
+        calls = likelihood_calls([scoring("q", CONTEXT[:context], CHOICES[0])], cost)
+        return [type(call).__name__ for call in calls]
+
+    assert ways(1, 200) == ways(8, 60) == ["Probe"] * 3
+    assert ways(1, 60) == ways(8, 20) == ways(8, 200, prefix_cache=False) == ["Span"]
+
+
+def test_token_by_token_gives_the_likelihoods_of_one_pass(driven, tiny, older_vllm, monkeypatch):
+    monkeypatch.setattr("evalmake.engines.vllm.likelihoods._PROBE_S", 0)
+    found = driven.ask([scoring(at, CONTEXT, choice) for at, choice in enumerate(CHOICES)])
+    for result, choice in zip(found, CHOICES, strict=True):
+        logprob, is_greedy = plain_model.likelihood(tiny / "a", CONTEXT + choice, len(CONTEXT))
+        assert (result.logprob, result.greedy) == (pytest.approx(logprob, abs=1e-3), is_greedy)
+
+
+def test_vllms_tokenizer_works_without_the_copies_made_at_the_start(driven):
+    theirs = driven.engine.llm.get_tokenizer()
+    assert theirs.decode(theirs.encode("1 plus 2", add_special_tokens=False)) == "1 plus 2"
