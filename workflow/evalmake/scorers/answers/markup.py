@@ -6,7 +6,7 @@ import unicodedata
 from evalmake.scorers.answers.vocabulary import said
 
 # Not NFKC, which reads 10² as 102 and 1½ as 11/2, and is quadratic on runs of combining marks.
-VARIANTS = str.maketrans(
+VARIANTS = (
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
     | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000", " ")
     | dict.fromkeys("\u200b\u200e\u200f\u061c\u2060\ufeff\ufe0f", "")
@@ -17,12 +17,13 @@ VARIANTS = str.maketrans(
     # Hindi and Bengali letters with a dot below have two encodings.
     | {letter: unicodedata.normalize("NFC", letter) for letter in "\u095b\u095c\u09dc\u09df"}
 )
+VARIANT = re.compile(f"[{''.join(VARIANTS)}]")  # `str.translate` would look up every character.
 # At the head of a long alternation, this spares it most of a text's positions.
 NOT_MID_WORD = r"(?!(?<=[A-Za-z])[A-Za-z])"
 CONTROL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
 NATIVE_DIGIT = re.compile(r"[^\D0-9]")
 # These commas part clauses and take no space after them, so they are never a decimal mark.
-CLAUSE_COMMA = re.compile(r"(?<=\d)[，،](?=\d)(?!\d{3}(?!\d))")
+CLAUSE_COMMA = re.compile(r"[，،](?<=\d.)(?=\d)(?!\d{3}(?!\d))")
 BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*|\\(?:textbf|mathbf)\{([^{}\n]{1,200})\}")
 
 ARGUMENT = r"\s*(?:\{\s*([^{}]*?)\s*\}|(\d))"
@@ -82,7 +83,7 @@ def fold(text: str) -> str:
 def fold_characters(text: str) -> str:
     """Give digits, full-width forms, dashes, quotes and spaces their ASCII spelling."""
     if not text.isascii():
-        text = CLAUSE_COMMA.sub(", ", text).translate(VARIANTS)
+        text = VARIANT.sub(lambda found: VARIANTS[found[0]], CLAUSE_COMMA.sub(", ", text))
         text = NATIVE_DIGIT.sub(lambda digit: str(int(digit[0])), text)
     return text.replace("\t", " ").replace("\r", "")
 
