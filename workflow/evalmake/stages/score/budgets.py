@@ -1,8 +1,8 @@
 """Score a cell again as if its token limit had been lower, from the answers that are stored."""
 
-from array import array
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +35,13 @@ class Cutter:
         self._index, self._tokenizer = Index(store, model.identity), _tokenizer_of(model)
         self._skips_special = not keeps_special_tokens
 
-    def tokens(self, responses: Sequence[Row]) -> Iterator[list[int]]:
-        """Yield the stored ids of each response."""
+    def cut(self, responses: Sequence[Row], budget: int) -> Iterator[str]:
+        """Yield the text of each response's first tokens."""
         positions = self._index.find(np.array([response["key"] for response in responses], KEY))
-        return (record["tokens"] for record in self._index.records(positions))
+        for response, record in zip(responses, self._index.records(positions), strict=True):
+            yield self._start_of(response["response"], record["tokens"][:budget])
 
-    def cut(self, text: str, ids: list[int]) -> str:
-        """Return the start of a text, given its first ids."""
+    def _start_of(self, text: str, ids: list[int]) -> str:
         start: str = self._tokenizer.decode(ids, skip_special_tokens=self._skips_special)
         # Out of its context, SentencePiece drops an answer's first space.
         dropped = max(_leading_spaces(text) - _leading_spaces(start), 0) if start.strip() else 0
@@ -63,12 +63,16 @@ def score_budgets(
     """
     whole, batches, found = read_columns(values), [], []
     whole = whole.select([name for name in whole.column_names if not name.startswith(RETURNED)])
-    rescored = _rescore(budgets, new_scorer, cutter, answered_items(items, responses))
     lengths = read_columns(responses, ["output_tokens", "finish_reason"])
     was_cut = pc.equal(lengths["finish_reason"], "length")
     for budget in budgets:
-        rows = [row | rescored[budget].get(row["id"], {}) for row in whole.to_pylist()]
-        table = pa.Table.from_pylist(rows, whole.schema)
+        rows = {row["id"]: row for row in whole.to_pylist()}
+        with closing(new_scorer()) as scorer:
+            for batch in in_batches(_over_budget(items, responses, budget)):
+                _cut_to(budget, [row for _, own in batch for row in own], cutter)
+                for (item, _), scored in zip(batch, scorer.score(batch), strict=True):
+                    rows[item["id"]] |= scored.values
+        table = pa.Table.from_pylist(list(rows.values()), whole.schema)
         batches += table.append_column("budget", pa.repeat(budget, len(table))).to_batches()
         is_cut = pc.or_kleene(was_cut, pc.greater(lengths["output_tokens"], budget))
         found.append(Budget(budget, pc.sum(is_cut).as_py() or 0, is_exact=cutter is not None))
@@ -76,46 +80,20 @@ def score_budgets(
     return found
 
 
-def _rescore(
-    budgets: Sequence[int],
-    new_scorer: Callable[[], Scorer],
-    cutter: Cutter | None,
-    answered: Iterator[tuple[Row, list[Row]]],
-) -> dict[int, dict[str, Row]]:
-    """Return for each budget the values of the items that it cuts. Each answer is read once."""
-    values: dict[int, dict[str, Row]] = {budget: {} for budget in budgets}
-    with ExitStack() as stack:
-        scorers = {budget: stack.enter_context(closing(new_scorer())) for budget in budgets}
-        for batch in in_batches(answered):
-            long = [row for _, rows in batch for row in rows if _is_over(row, min(budgets))]
-            ids = {}
-            if cutter:
-                for row, tokens in zip(long, cutter.tokens(long), strict=True):
-                    ids[row["key"]] = array("i", tokens)
-            for budget, scorer in scorers.items():
-                cut = [
-                    (item, [_within(row, budget, cutter, ids) for row in rows])
-                    for item, rows in batch
-                    if any(_is_over(row, budget) for row in rows)
-                ]
-                for (item, _), scored in zip(cut, scorer.score(cut) if cut else (), strict=True):
-                    values[budget][item["id"]] = scored.values
-    return values
+def _over_budget(items: Path, responses: Path, budget: int) -> Iterator[tuple[Row, list[Row]]]:
+    """Yield the items that have an answer over the budget."""
+    for item, rows in answered_items(items, responses):
+        if any((row["output_tokens"] or 0) > budget for row in rows):
+            yield item, rows
 
 
-def _is_over(response: Row, budget: int) -> bool:
-    return bool((response["output_tokens"] or 0) > budget)
-
-
-def _within(response: Row, budget: int, cutter: Cutter | None, ids: dict[str, "array[int]"]) -> Row:
-    """Return a copy of a response, as it would have been under this limit."""
-    if not _is_over(response, budget):
-        return dict(response)
-    ending = {"finish_reason": "length", "stop": None, "output_tokens": budget}
-    if not cutter:
-        return response | ending | {"refused": True}
-    text = cutter.cut(response["response"], ids[response["key"]][:budget].tolist())
-    return response | ending | {"response": text}
+def _cut_to(budget: int, responses: list[Row], cutter: Cutter | None) -> None:
+    """Make responses what they would have been under this limit."""
+    too_long = [row for row in responses if (row["output_tokens"] or 0) > budget]
+    texts = cutter.cut(too_long, budget) if cutter else []
+    for row, text in zip_longest(too_long, texts):
+        row |= {"response": text} if cutter else {"refused": True}
+        row |= {"finish_reason": "length", "stop": None, "output_tokens": budget}
 
 
 def _tokenizer_of(model: ResolvedModel) -> Any:
