@@ -1,5 +1,7 @@
 """The ways in which evalmake saves vLLM work, which must change no result."""
 
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -7,6 +9,7 @@ import pytest
 
 import plain_model
 from driven_engine import Driven, describe, scoring
+from evalmake.bundle import PACKAGE
 from evalmake.engines.vllm import compat
 
 pytestmark = [pytest.mark.slow, pytest.mark.vllm]
@@ -51,3 +54,11 @@ def test_token_by_token_gives_the_likelihoods_of_one_pass(driven, tiny, older_vl
 def test_vllms_tokenizer_works_without_the_copies_made_at_the_start(driven):
     theirs = driven.engine.llm.get_tokenizer()
     assert theirs.decode(theirs.encode("1 plus 2", add_special_tokens=False)) == "1 plus 2"
+
+
+def test_vllm_is_imported_after_transformers_has_found_scipy():
+    program = (
+        "from transformers.utils import is_scipy_available; assert is_scipy_available();"
+        "from evalmake.engines.vllm.engine import preload; preload(False)"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=PACKAGE.parent, check=True)

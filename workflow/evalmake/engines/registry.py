@@ -47,9 +47,8 @@ class Speed:
     def token_seconds(self, parameters_per_gpu: float) -> tuple[float, float]:
         """Return the seconds for a token of a prompt, and for one of an answer."""
         billions = parameters_per_gpu / 1e9
-        return self.prompt[0] + self.prompt[1] * billions, self.output[0] + self.output[
-            1
-        ] * billions
+        prompt_s, output_s = (fixed + each * billions for fixed, each in (self.prompt, self.output))
+        return prompt_s, output_s
 
 
 @dataclass(frozen=True, slots=True)

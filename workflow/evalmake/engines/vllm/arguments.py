@@ -1,5 +1,6 @@
 """How vLLM is started for a workload. A user's `options` win over all of it."""
 
+import math
 import os
 from pathlib import Path
 from tempfile import gettempdir
@@ -15,11 +16,13 @@ from evalmake.models.resolved import ResolvedModel
 MAX_TOKEN_IDS = 128  # in one `logprob_token_ids`
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 _ADAPTERS_IN_A_BATCH = 8
-# docs/performance.md has the measurements behind these three.
+# docs/performance.md has the measurements behind these two.
 _COMPILE_ABOVE_S = 600
 _SECOND_IMPORT_ABOVE_S = 40
-CASCADE_FROM_BYTES = 8 << 30  # of a shared prefix, that one layer reads in one step without cascade
 _SECOND_PROCESS_ABOVE_S = 3
+# Of a shared prefix, what one layer would read in one step. Cascade attention is faster from 8 GiB,
+# but it stays off until tests/gpu/test_cascade.py has passed on a GPU.
+CASCADE_FROM_BYTES = math.inf
 _GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048

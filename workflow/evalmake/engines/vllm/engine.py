@@ -1,5 +1,6 @@
 """Feed vLLM's scheduler from a stream of requests, and yield each result as it finishes."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from importlib import import_module
@@ -52,7 +53,8 @@ def preload(deterministic: bool) -> None:
         )
     compat.check_vllm()
     set_environment(deterministic)
-    hide_modules("sklearn", "scipy")  # They would be imported for vision and sound, never for text.
+    if "transformers" not in sys.modules:  # or it may have noted already that these are there
+        hide_modules("sklearn", "scipy")  # They would be imported, and no text model uses them.
     try:
         import_module("vllm.config")
         resolve_name("vllm:LLM")
