@@ -149,15 +149,17 @@ def scorer():
 
 def mmlu():
     """lm-eval's own `mmlu` group, 5-shot. evalmake runs that, and then its built-in task."""
-    model, adopted = {"m": str(checkpoint("8b"))}, lm_eval_mmlu(MMLU)
-    projects = {"lm_eval:mmlu": Evalmake("lm-eval-mmlu", model, adopted)}
-    projects["mmlu"] = Evalmake("mmlu", model, mmlu_task(mmlu_questions()))
+    model, built_in = {"m": str(checkpoint("8b"))}, mmlu_task(mmlu_questions())
+    projects = {
+        "lm_eval:mmlu": Evalmake("lm-eval-mmlu", model, lm_eval_mmlu(MMLU)),
+        "mmlu": Evalmake("mmlu", model, built_in),
+    }
     runs = {work: ours.run("--printshellcmds") for work, ours in projects.items()}
     words = "--tasks", "mmlu", "--num_fewshot", 5, "--output_path", "results"
     peer = run_lm_eval(MMLU, "vllm", checkpoint("8b"), *words, enforce_eager=True)
     for work, run in runs.items():
         compare(work, run.wall_s, peer.wall_s, **profile(projects[work], run))
-    TIMED_COLD["mmlu"] = mmlu_task(mmlu_questions()), peer.wall_s
+    TIMED_COLD["mmlu"] = built_in, peer.wall_s
     requests_s = peer.last("Running loglikelihood") - peer.first("Running loglikelihood")
     compare("mmlu, requests alone", projects["mmlu"].usage("generate_s"), requests_s)
     show_agreement("mmlu", projects["lm_eval:mmlu"].folder / "results/lm_eval/m", MMLU, ["mmlu"])

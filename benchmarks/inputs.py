@@ -30,8 +30,8 @@ def rows(name):
         return [json.loads(line) for line in lines]
 
 
-def asked_rows(name, every=1):
-    found = rows(name)[::every]
+def asked_rows(name):
+    found = rows(name)
     return found[:: len(found) // 4][:4] if REHEARSAL else found
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -90,9 +89,13 @@ def _over_budget(items: Path, responses: Path, budget: int) -> Iterator[tuple[Ro
 def _cut_to(budget: int, responses: list[Row], cutter: Cutter | None) -> None:
     """Make responses what they would have been under this limit."""
     too_long = [row for row in responses if (row["output_tokens"] or 0) > budget]
-    texts = cutter.cut(too_long, budget) if cutter else []
-    for row, text in zip_longest(too_long, texts):
-        row |= {"response": text} if cutter else {"refused": True}
+    if cutter:
+        for row, text in zip(too_long, cutter.cut(too_long, budget), strict=True):
+            row["response"] = text
+    else:
+        for row in too_long:
+            row["refused"] = True
+    for row in too_long:
         row |= {"finish_reason": "length", "stop": None, "output_tokens": budget}
 
 
