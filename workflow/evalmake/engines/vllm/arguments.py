@@ -20,8 +20,8 @@ _ADAPTERS_IN_A_BATCH = 8
 _COMPILE_ABOVE_S = 600
 _SECOND_IMPORT_ABOVE_S = 40
 _SECOND_PROCESS_ABOVE_S = 3
-# Of a shared prefix, what one layer would read in one step. Cascade attention is faster from 8 GiB,
-# but it stays off until tests/gpu/test_cascade.py has passed on a GPU.
+# Of a shared prefix, what one layer would read in one step. Cascade attention was slower at 4 GiB
+# and faster at 16. It stays off until tests/gpu/test_cascade.py has passed on a GPU.
 CASCADE_FROM_BYTES = math.inf
 _GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
 _LARGE_GPU_BYTES = 70 << 30
