@@ -47,7 +47,6 @@ def test_it_is_on_where_a_step_would_read_the_prefix_often_enough(monkeypatch):
         return given(*more, **changes).get("disable_cascade_attn") is False
 
     monkeypatch.setattr(compat, "has_cascade_attention", lambda: True)
-    monkeypatch.setattr(arguments, "CASCADE_FROM_BYTES", 8 << 30)
     assert is_on() and not is_on(shared_tokens=1024 * 1024) and not is_on(gpu_bytes=0)
     assert given()["max_num_seqs"] == 2 * given(shared_tokens=0)["max_num_seqs"]
     assert not is_on(adapters=2, lora_rank=8)

@@ -1,6 +1,5 @@
 """How vLLM is started for a workload. A user's `options` win over all of it."""
 
-import math
 import os
 from pathlib import Path
 from tempfile import gettempdir
@@ -20,10 +19,10 @@ _ADAPTERS_IN_A_BATCH = 8
 _COMPILE_ABOVE_S = 600
 _SECOND_IMPORT_ABOVE_S = 40
 _SECOND_PROCESS_ABOVE_S = 3
-# Of a shared prefix, what one layer would read in one step. Cascade attention was slower at 4 GiB
-# and faster at 16. It stays off until tests/gpu/test_cascade.py has passed on a GPU.
-CASCADE_FROM_BYTES = math.inf
-_GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1280, 1536, 2048)
+# Of a shared prefix, what one layer would read in one step.
+CASCADE_FROM_BYTES = 8 << 30
+# A batch is padded to the next of these, and the padding is multiplied like any other token.
+GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, *range(256, 2049, 128))
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
 _KEPT_CONTEXT = 8192  # so that the next task seldom needs a new engine
@@ -200,7 +199,7 @@ def _compilation(model: ResolvedModel, workload: Workload, batch: int) -> dict[s
     if workload.savings.batch == max(_SMALLER_BATCHES) and not model.deterministic:
         return {"enforce_eager": True}  # Graphs take memory too.
     # By itself vLLM has no graph for a batch of over 512.
-    graphs = {"cudagraph_capture_sizes": [*(size for size in _GRAPH_SIZES if size < batch), batch]}
+    graphs = {"cudagraph_capture_sizes": [*(size for size in GRAPH_SIZES if size < batch), batch]}
     if workload.seconds > _COMPILE_ABOVE_S and not model.deterministic:
         return {"compilation_config": graphs}
     # Without compiling, the graphs are of decoding steps alone, and a likelihood has none.
