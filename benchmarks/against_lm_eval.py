@@ -1,8 +1,7 @@
 """evalmake beside lm-eval, as whole processes, on the same prompts and with warm caches.
 
     python benchmarks/against_lm_eval.py --warm paper gsm8k mmlu sweep lora   # on a GPU, with vLLM
-    python benchmarks/against_lm_eval.py [--brief] paper gsm8k mmlu kept sweep lora
-    python benchmarks/against_lm_eval.py scorer
+    python benchmarks/against_lm_eval.py [--brief] paper mmlu gsm8k scorer kept sweep lora
     python benchmarks/against_lm_eval.py cpu
 
 `--warm` only writes the checkpoints, and fills the bytecode and compile caches of both.
@@ -12,8 +11,11 @@
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from statistics import fmean
 
 from contenders import Evalmake, LmEval, run_lm_eval, stage_seconds
+from evalmake.engines.vllm.arguments import GRAPH_SIZES
 from hub_folders import lm_eval_mmlu, mmlu_questions, paper_tasks
 from inputs import DATA, REHEARSAL, WORK, adapter, asked_rows, checkpoint, write_rows
 from timing import run_each, show, timed
@@ -24,7 +26,13 @@ CHECKPOINTS, ADAPTERS = (2, 2) if REHEARSAL else (4, 8)
 CHECKPOINTS_TIMED, ADAPTERS_TIMED = (1, 1) if IS_BRIEF else (CHECKPOINTS, 2)
 MAX_TOKENS = 4 if REHEARSAL else 256
 PAPER, MMLU = WORK / "lm-eval/paper", WORK / "lm-eval/mmlu"  # where lm-eval finds its datasets
-TIMED_COLD = {}  # for each work: its tasks, and lm-eval's seconds
+TIMED_COLD = {}  # for each work: evalmake's project, and lm-eval's seconds with each setting
+# vLLM's options, for lm-eval. The tuned ones are evalmake's own choices for such work: a large
+# batch, no compiling, and CUDA graphs if there is any decoding.
+EAGER = {"enforce_eager": True}
+GRAPHS = {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY", "cudagraph_capture_sizes": GRAPH_SIZES}
+TUNED = {"max_num_seqs": GRAPH_SIZES[-1], "compilation_config": GRAPHS}
+SETTINGS = {"tuned": TUNED, "default": {}}
 
 
 def gsm8k_task(**more):
@@ -40,14 +48,17 @@ def mmlu_task(questions):
 
 
 def compare(work, ours_s, theirs_s, **more):
-    figures = {"evalmake_s": round(ours_s, 1), "lm_eval_s": round(theirs_s, 1)}
-    show(work, ratio=round(theirs_s / ours_s, 2), **figures, **more)
+    """`theirs_s` has lm-eval's seconds with each of its settings."""
+    ratios = {setting: round(seconds / ours_s, 2) for setting, seconds in theirs_s.items()}
+    peer = {setting: round(seconds, 1) for setting, seconds in theirs_s.items()}
+    show(work, ratio=ratios, evalmake_s=round(ours_s, 1), lm_eval_s=peer, **more)
 
 
 def compare_with_runs(work, ours, run, each_s, needed):
     """lm-eval needs a run for each model. If fewer were timed, their mean stands for the rest."""
-    peer = {"lm_eval_runs_s": [round(s, 1) for s in each_s], "scaled": len(each_s) < needed}
-    compare(work, run.wall_s, sum(each_s) * needed / len(each_s), **profile(ours, run), **peer)
+    theirs_s = {setting: needed * fmean(seconds) for setting, seconds in each_s.items()}
+    scaled = any(len(seconds) < needed for seconds in each_s.values())
+    compare(work, run.wall_s, theirs_s, scaled=scaled, **profile(ours, run))
 
 
 def profile(ours, run):
@@ -85,7 +96,8 @@ def warm(works):
     def theirs(name):
         lora = {"lora_local_path": WORK / "models" / name} if "lora" in name else {}
         base = checkpoint(name.partition("-")[0])
-        LmEval(f"warm-{name}", asked, 4).run("vllm", base, **small(1), **lora)
+        for options in SETTINGS.values():
+            LmEval(f"warm-{name}", asked, 4).run("vllm", base, **small(1), **lora, **options)
 
     def ours(shape):
         for work in (work for work in works if models[work][0].startswith(shape)):
@@ -116,12 +128,11 @@ def paper():
         words += ["--gen_kwargs", f"max_gen_toks={MAX_TOKENS}"]
     ours = Evalmake("paper", {folder.name: str(folder) for folder in folders}, tasks)
     run = ours.run("--printshellcmds")
-    best = {"enforce_eager": True, "max_num_seqs": 2048}  # Little of this work is decoding.
     each_s = [
-        run_lm_eval(PAPER, "vllm", folder, *words, **best).wall_s
+        run_lm_eval(PAPER, "vllm", folder, *words, **TUNED).wall_s
         for folder in folders[:CHECKPOINTS_TIMED]
     ]
-    compare_with_runs("paper", ours, run, each_s, CHECKPOINTS)
+    compare_with_runs("paper", ours, run, {"tuned": each_s}, CHECKPOINTS)
     results = ours.folder / "results/lm_eval" / folders[len(each_s) - 1].name
     show_agreement("paper", results, PAPER, tasks.keys() - {"gsm8k"})
 
@@ -129,39 +140,47 @@ def paper():
 def gsm8k():
     ours = Evalmake("gsm8k", {"m": str(checkpoint("8b"))}, gsm8k_task())
     run = ours.run("--printshellcmds")
-    peer = LmEval("gsm8k", ours.samples("gsm8k"), MAX_TOKENS).run("vllm", checkpoint("8b"))
-    start_s = round(peer.first("Building contexts"), 1)
-    compare("gsm8k", run.wall_s, peer.wall_s, **profile(ours, run), lm_eval_start_s=start_s)
-    TIMED_COLD["gsm8k"] = gsm8k_task(), peer.wall_s
+    theirs = LmEval("gsm8k", ours.samples("gsm8k"), MAX_TOKENS)
+    theirs_s = {
+        setting: theirs.run("vllm", checkpoint("8b"), **options).wall_s
+        for setting, options in SETTINGS.items()
+    }
+    compare("gsm8k", run.wall_s, theirs_s, **profile(ours, run))
+    TIMED_COLD["gsm8k"] = ours, theirs_s
 
 
 def scorer():
-    """GSM8K again with another scorer, when each has its cache."""
-    ours = Evalmake("scorer", {"m": str(checkpoint("8b"))}, gsm8k_task())
-    ours.run()
-    theirs = LmEval("scorer", ours.samples("gsm8k"), MAX_TOKENS)
-    theirs.run(*(cached := ("vllm", checkpoint("8b"), "--use_cache", "cache")))
-    ours.config["tasks"]["gsm8k"]["scorer"] = "exact"
+    """After `gsm8k`: the same with another scorer, when each has its cache.
+
+    lm-eval's cache does not know which model answered, so its dummy model fills it at no cost.
+    """
+    assert "gsm8k" in TIMED_COLD, "name gsm8k before scorer"
+    ours = copy(TIMED_COLD["gsm8k"][0])
+    ours.config = ours.config | {"tasks": gsm8k_task(scorer="exact")}
+    theirs, cached = LmEval("scorer", ours.samples("gsm8k"), MAX_TOKENS), ("--use_cache", "cache")
+    theirs.run("dummy", None, *cached)
     theirs.task["metric_list"][0]["ignore_case"] = True
-    again = ours.run("--printshellcmds")
-    compare("another scorer", again.wall_s, theirs.run(*cached).wall_s, **stage_seconds(again))
+    run, peer = ours.run("--printshellcmds"), theirs.run("vllm", checkpoint("8b"), *cached, **EAGER)
+    assert any("Requests remaining: 0" in line for _, line in peer.lines), "lm-eval generated"
+    assert "generate" not in stage_seconds(run), "evalmake generated"
+    compare("another scorer", run.wall_s, {"tuned": peer.wall_s}, **stage_seconds(run))
 
 
 def mmlu():
     """lm-eval's own `mmlu` group, 5-shot. evalmake runs that, and then its built-in task."""
-    model, built_in = {"m": str(checkpoint("8b"))}, mmlu_task(mmlu_questions())
+    model = {"m": str(checkpoint("8b"))}
     projects = {
         "lm_eval:mmlu": Evalmake("lm-eval-mmlu", model, lm_eval_mmlu(MMLU)),
-        "mmlu": Evalmake("mmlu", model, built_in),
+        "mmlu": Evalmake("mmlu", model, mmlu_task(mmlu_questions())),
     }
     runs = {work: ours.run("--printshellcmds") for work, ours in projects.items()}
     words = "--tasks", "mmlu", "--num_fewshot", 5, "--output_path", "results"
-    peer = run_lm_eval(MMLU, "vllm", checkpoint("8b"), *words, enforce_eager=True)
+    peer = run_lm_eval(MMLU, "vllm", checkpoint("8b"), *words, **EAGER)
     for work, run in runs.items():
-        compare(work, run.wall_s, peer.wall_s, **profile(projects[work], run))
-    TIMED_COLD["mmlu"] = built_in, peer.wall_s
+        compare(work, run.wall_s, {"tuned": peer.wall_s}, **profile(projects[work], run))
+    TIMED_COLD["mmlu"] = projects["mmlu"], {"tuned": peer.wall_s}
     requests_s = peer.last("Running loglikelihood") - peer.first("Running loglikelihood")
-    compare("mmlu, requests alone", projects["mmlu"].usage("generate_s"), requests_s)
+    compare("mmlu, requests alone", projects["mmlu"].usage("generate_s"), {"tuned": requests_s})
     show_agreement("mmlu", projects["lm_eval:mmlu"].folder / "results/lm_eval/m", MMLU, ["mmlu"])
 
 
@@ -171,9 +190,9 @@ def kept():
     ours = Evalmake("kept", {"m": str(checkpoint("8b", 1))}, gsm8k_task(limit=2), keep_engine_min=5)
     try:
         ours.run()
-        for work, (tasks, theirs_s) in TIMED_COLD.items():
+        for work, (cold, theirs_s) in TIMED_COLD.items():
             ours.start_over()
-            ours.config |= {"models": {"m": str(checkpoint("8b"))}, "tasks": tasks}
+            ours.config |= cold.config
             run = ours.run("--printshellcmds")
             assert [attempt["woke_engine"] for attempt in ours.attempts()] == [True], run.lines
             compare(f"{work}, on a kept engine", run.wall_s, theirs_s, **profile(ours, run))
@@ -185,7 +204,10 @@ def sweep():
     folders = [checkpoint("1b", n) for n in range(CHECKPOINTS)]
     ours = Evalmake("sweep", {folder.name: str(folder) for folder in folders}, gsm8k_task())
     run, theirs = ours.run("--printshellcmds"), LmEval("sweep", ours.samples("gsm8k"), MAX_TOKENS)
-    each_s = [theirs.run("vllm", folder).wall_s for folder in folders[:CHECKPOINTS_TIMED]]
+    each_s = {
+        setting: [theirs.run("vllm", f, **options).wall_s for f in folders[:CHECKPOINTS_TIMED]]
+        for setting, options in SETTINGS.items()
+    }
     compare_with_runs("sweep", ours, run, each_s, CHECKPOINTS)
 
 
@@ -193,7 +215,13 @@ def lora():
     folders, base = [adapter("1b", n) for n in range(ADAPTERS)], checkpoint("1b")
     ours = Evalmake("lora", {folder.name: str(folder) for folder in folders}, gsm8k_task())
     run, theirs = ours.run("--printshellcmds"), LmEval("lora", ours.samples("gsm8k"), MAX_TOKENS)
-    each_s = [theirs.run("vllm", base, lora_local_path=f).wall_s for f in folders[:ADAPTERS_TIMED]]
+    each_s = {
+        setting: [
+            theirs.run("vllm", base, lora_local_path=folder, **options).wall_s
+            for folder in folders[:ADAPTERS_TIMED]
+        ]
+        for setting, options in SETTINGS.items()
+    }
     compare_with_runs("lora", ours, run, each_s, ADAPTERS)
 
 
@@ -211,7 +239,7 @@ def cpu():
             LmEval(f"cpu-{name}", ours.samples(name), max_tokens),
         )
         peer = theirs.run("hf", SMOL, "--device", "cpu", dtype="float32")
-        compare(f"{name} on a CPU", run.wall_s, peer.wall_s, **profile(ours, run))
+        compare(f"{name} on a CPU", run.wall_s, {"default": peer.wall_s}, **profile(ours, run))
 
 
 if __name__ == "__main__":

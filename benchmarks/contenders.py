@@ -100,7 +100,7 @@ class LmEval:
 
 
 def run_lm_eval(folder, backend, model, *arguments, **options):
-    if REHEARSAL:
+    if REHEARSAL and backend != "dummy":
         backend, arguments = "hf", (*arguments, "--device", "cpu")
         options = {"peft": options["lora_local_path"]} if "lora_local_path" in options else {}
     # vLLM's compile cache is found by the model's path, so all of one shape go by one name.

@@ -127,7 +127,7 @@ def time_prefixes(model, with_cascade):
     with closing(start_engine(model, Workload(CONTEXT - 1, 30))) as engine:
         answer(engine, generations(after_prefix(model, PREFIXES[0])[:64], 2))
         seconds["start"] = round(time.monotonic() - began, 1)
-        for length in PREFIXES:
+        for length in () if IS_WARMING else PREFIXES:
             tokens = TOKENS if length == PREFIXES[-1] else TOKENS // 2
             seconds[length] = answer(engine, generations(after_prefix(model, length), tokens))[0]
     return seconds
@@ -211,10 +211,11 @@ def likelihoods():
 
 def warm(works):
     compiling = {
-        "modes": (time_mode, "1b", "compiled", 1 if REHEARSAL else 2),
-        "prefix": (time_bare_vllm, "8b"),
+        "modes": [(time_mode, "1b", "compiled", 1 if REHEARSAL else 2)],
+        # Cascade attention needs another model runner, which has its own kernels.
+        "prefix": [(time_bare_vllm, "8b"), (time_prefixes, "1b", True)],
     }
-    jobs = [compiling[work] for work in works if work in compiling]
+    jobs = [job for work in works for job in compiling.get(work, [])]
     jobs = [(function, model_of(shape), *more) for function, shape, *more in jobs]
     for job in jobs:
         apart(*job)
