@@ -26,6 +26,7 @@ from evalmake.engines.vllm.arguments import (
 )
 from evalmake.engines.vllm.backlog import Backlog
 from evalmake.engines.vllm.calls import Call
+from evalmake.engines.vllm.private_parts import FITS
 from evalmake.engines.vllm.sleeping import Sleeper
 from evalmake.engines.vllm.swapping import Swapper
 from evalmake.errors import EvalmakeError, suggest
@@ -49,7 +50,7 @@ def preload(deterministic: bool) -> None:
     if not find_spec("vllm"):
         raise EvalmakeError(
             "vLLM is not installed where this job runs. Use `engine: transformers`, or run: "
-            + install_command("vllm" + compat.FITS)
+            + install_command("vllm" + FITS)
         )
     compat.check_vllm()
     set_environment(deterministic)

@@ -6,7 +6,7 @@ other module, this one does work when it is imported, and nothing else imports i
 
 import gc
 
-from evalmake.engines.vllm.compat import WorkerMixin, prepare_worker
+from evalmake.engines.vllm.compat_worker import WorkerMixin, prepare_worker
 
 __all__ = ["WorkerMixin"]
 
