@@ -156,13 +156,14 @@ def scorer():
     """
     assert "gsm8k" in TIMED_COLD, "name gsm8k before scorer"
     ours = copy(TIMED_COLD["gsm8k"][0])
-    ours.config = ours.config | {"tasks": gsm8k_task(scorer="exact")}
+    rescored = ours.config["tasks"]["gsm8k"] | {"scorer": "exact"}
+    ours.config = ours.config | {"tasks": {"gsm8k": rescored}}
     theirs, cached = LmEval("scorer", ours.samples("gsm8k"), MAX_TOKENS), ("--use_cache", "cache")
     theirs.run("dummy", None, *cached)
     theirs.task["metric_list"][0]["ignore_case"] = True
     run, peer = ours.run("--printshellcmds"), theirs.run("vllm", checkpoint("8b"), *cached, **EAGER)
     assert any("Requests remaining: 0" in line for _, line in peer.lines), "lm-eval generated"
-    assert "generate" not in stage_seconds(run), "evalmake generated"
+    assert not {"prepare", "generate"} & stage_seconds(run).keys(), "evalmake did more than score"
     compare("another scorer", run.wall_s, {"tuned": peer.wall_s}, **stage_seconds(run))
 
 
