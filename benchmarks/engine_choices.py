@@ -4,7 +4,7 @@
     python benchmarks/engine_choices.py modes prefix likelihoods
 
 modes        eager, graphs and compiled, and one process against two: start and work, at 1B
-prefix       cascade attention against none after prefixes of three lengths, and bare vLLM, at 8B
+prefix       cascade attention against none, for three prefixes and for uneven answers, at 8B
 likelihoods  ARC's choices in one pass each, against token by token from the prefix cache, at 8B
 
 vLLM is imported once, and each engine starts in a fork, so no start includes that import.
@@ -15,11 +15,14 @@ import multiprocessing
 import os
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
+
+import numpy as np
 
 from evalmake.config.models import Weights
 from evalmake.engines.interface import Workload, start_engine
@@ -120,16 +123,38 @@ def after_prefix(model, length):
     return [start + ids for ids in tokenizer(asked, add_special_tokens=False).input_ids]
 
 
+def uneven(prompts):
+    """Answers whose lengths have a long tail, as real ones do."""
+    lengths = np.random.RandomState(0).lognormal(math.log(TOKENS / 2), 0.8, len(prompts))
+    return [
+        Request(str(number), ids, Decoding(max_tokens=int(length)))
+        for number, (ids, length) in enumerate(
+            zip(prompts, lengths.clip(1, 4 * TOKENS), strict=True)
+        )
+    ]
+
+
 def time_prefixes(model, with_cascade):
-    """The shorter prefixes get shorter answers, since only their ratio is wanted."""
-    arguments.CASCADE_FROM_BYTES = 0 if with_cascade else math.inf
-    seconds, began = {}, time.monotonic()
-    with closing(start_engine(model, Workload(CONTEXT - 1, 30))) as engine:
-        answer(engine, generations(after_prefix(model, PREFIXES[0])[:64], 2))
-        seconds["start"] = round(time.monotonic() - began, 1)
-        for length in () if IS_WARMING else PREFIXES:
-            tokens = TOKENS if length == PREFIXES[-1] else TOKENS // 2
-            seconds[length] = answer(engine, generations(after_prefix(model, length), tokens))[0]
+    """Return seconds by the work, and then by the way in which cascade attention was used.
+
+    The shorter prefixes get shorter answers, since only their ratio is wanted.
+    """
+    longest = after_prefix(model, PREFIXES[-1])
+    short = {n: generations(after_prefix(model, n), TOKENS // 2) for n in PREFIXES[:-1]}
+    even, tail = {PREFIXES[-1]: generations(longest, TOKENS)}, {"uneven": uneven(longest)}
+    ways = {"without": short | even | tail}
+    if with_cascade:
+        ways = {"as_chosen": even | tail, "in_every_step": short | tail}
+    shared = math.ceil(arguments.cascade_from_tokens(model)) if with_cascade else 0
+    seconds, began = defaultdict(dict), time.monotonic()
+    with closing(start_engine(model, Workload(CONTEXT - 1, 30, shared_tokens=shared))) as engine:
+        answer(engine, generations(longest[:64], 2))
+        seconds["start"][next(iter(ways))] = round(time.monotonic() - began, 1)
+        for way, works in () if IS_WARMING else ways.items():
+            if way == "in_every_step" and not REHEARSAL:
+                engine.llm.collective_rpc("evalmake_limit_cascade", args=(0,))
+            for work, requests in works.items():
+                seconds[work][way] = answer(engine, requests)[0]
     return seconds
 
 
@@ -153,17 +178,15 @@ def time_bare_vllm(model):
 
 
 def prefix():
-    model, exists = model_of("8b"), compat.has_cascade_attention()
-    ours = {"without": apart(time_prefixes, model, False)}
-    if exists or REHEARSAL:
-        ours["with"] = apart(time_prefixes, model, True)
-        show("the start", **{f"{way}_s": seconds["start"] for way, seconds in ours.items()})
-        for length in PREFIXES:
-            without_s, with_s = (seconds[length] for seconds in ours.values())
-            figures = {"with_s": with_s, "without_s": without_s}
-            show(f"cascade after {length} tokens", speed=round(without_s / with_s, 2), **figures)
+    model = model_of("8b")
+    seconds = apart(time_prefixes, model, False)
+    if compat.has_cascade_attention() or REHEARSAL:
+        for work, by_way in apart(time_prefixes, model, True).items():
+            seconds[work] |= by_way
+    for work, by_way in seconds.items():
+        show(f"cascade attention: {work}", **{f"{way}_s": each for way, each in by_way.items()})
     bare_s = apart(time_bare_vllm, model)
-    speeds = {f"{way}_cascade": round(bare_s / s[PREFIXES[-1]], 2) for way, s in ours.items()}
+    speeds = {way: round(bare_s / each, 2) for way, each in seconds[PREFIXES[-1]].items()}
     show(f"against bare vLLM after {PREFIXES[-1]} tokens", bare_s=bare_s, **speeds)
 
 

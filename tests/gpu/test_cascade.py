@@ -1,4 +1,4 @@
-"""Cascade attention gives the answers of plain transformers."""
+"""Cascade attention gives the answers of plain transformers, and ends as the batch shrinks."""
 
 import random
 from contextlib import closing
@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 
 import plain_model
-from driven_engine import Driven, generation
+from driven_engine import Driven, describe, generation
 from evalmake.engines.vllm import arguments, compat
 from zoo.asking import assert_like
 
 pytestmark = [pytest.mark.slow, pytest.mark.gpu, pytest.mark.vllm]
-QUESTIONS, SHARED = 256, 512
+QUESTIONS, SHARED, LEAST_BATCH = 256, 512, 128
 
 
 def test_questions_after_a_shared_prefix(tiny, monkeypatch):
@@ -20,25 +20,28 @@ def test_questions_after_a_shared_prefix(tiny, monkeypatch):
         pytest.skip("this vLLM has no cascade attention")
     from vllm.v1.attention.backends import flash_attn
 
-    real, longest_queries = flash_attn.cascade_attention, []
+    real, decoding_batches = flash_attn.cascade_attention, []
 
     def noted(*given, **named):
-        longest_queries.append(named["max_query_len"])
+        if named["max_query_len"] == 1:
+            decoding_batches.append(len(named["cu_query_lens"]) - 1)
         return real(*given, **named)
 
     monkeypatch.setattr(flash_attn, "cascade_attention", noted)
-    monkeypatch.setattr(arguments, "CASCADE_FROM_BYTES", 0)
+    token_bytes = describe("vllm", tiny / "a").cache_bytes_in_layer
+    monkeypatch.setattr(arguments, "CASCADE_FROM_BYTES", LEAST_BATCH * SHARED * token_bytes)
     monkeypatch.setenv("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
     monkeypatch.setenv("VLLM_USE_V2_MODEL_RUNNER", "0")  # so that it is put back afterwards
     draw, words = random.Random(0), range(5, 300)
     prefix = draw.choices(words, k=SHARED)
     requests = [
-        generation(n, prefix + draw.choices(words, k=4 + n % 30), max_tokens=6)
+        generation(n, prefix + draw.choices(words, k=4 + n % 30), max_tokens=4 + n % 3 * 4)
         for n in range(QUESTIONS)
     ]
-    driven = Driven("vllm", tiny / "a", "bfloat16")
+    driven = Driven("vllm", tiny / "a", "bfloat16", shared_tokens=QUESTIONS * SHARED)
     with closing(driven.engine):
         answers = driven.ask(requests)
-    assert 1 in longest_queries, "no decoding step used it"
+    assert decoding_batches, "no decoding step used it"
+    assert min(decoding_batches) >= LEAST_BATCH
     network, other = (plain_model.load(tiny / name)[0] for name in "ab")
     assert_like(network, "bfloat16", requests[::8], answers[::8], unlike=other)

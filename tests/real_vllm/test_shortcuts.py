@@ -8,9 +8,10 @@ from dataclasses import replace
 import pytest
 
 import plain_model
-from driven_engine import Driven, describe, scoring
+from driven_engine import SMALL, Driven, describe, generation, scoring
 from evalmake.bundle import PACKAGE
 from evalmake.engines.vllm import compat
+from evalmake.engines.vllm.engine import preload
 
 pytestmark = [pytest.mark.slow, pytest.mark.vllm]
 CONTEXT = list(range(5, 205))
@@ -49,6 +50,33 @@ def test_token_by_token_gives_the_likelihoods_of_one_pass(driven, tiny, older_vl
     for result, choice in zip(found, CHOICES, strict=True):
         logprob, is_greedy = plain_model.likelihood(tiny / "a", CONTEXT + choice, len(CONTEXT))
         assert (result.logprob, result.greedy) == (pytest.approx(logprob, abs=1e-3), is_greedy)
+
+
+def test_long_answers_are_right_though_few_steps_look_for_cache_space(tiny, monkeypatch):
+    describe("vllm", tiny / "a")
+    preload(deterministic=False)
+    from vllm.v1.core.kv_cache_manager import KVCacheManager
+
+    real, found_space = KVCacheManager.allocate_slots, []
+
+    def noted(*given, **named):
+        blocks = real(*given, **named)
+        found_space.append(blocks is not None)
+        return blocks
+
+    monkeypatch.setattr(KVCacheManager, "allocate_slots", noted)
+    monkeypatch.setenv("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
+    cramped = {"block_size": 32, "max_model_len": 256, "num_gpu_blocks_override": 20}
+    requests = [generation(n, CONTEXT[: 26 + n], max_tokens=100, eos_ids=()) for n in range(8)]
+    driven = Driven("vllm", tiny / "a", options=SMALL | cramped)
+    with closing(driven.engine):
+        answers = driven.ask(requests)
+    assert not all(found_space), "no request had to give way to another"
+    assert sum(found_space) < sum(len(answer.tokens) for answer in answers) / 4
+    for request, answer in zip(requests, answers, strict=True):
+        rows = plain_model.logprobs(tiny / "a", request.tokens + answer.tokens)[-101:-1]
+        chosen = [float(row[token]) for row, token in zip(rows, answer.tokens, strict=True)]
+        assert chosen == pytest.approx([float(row.max()) for row in rows], abs=1e-3)
 
 
 def test_vllms_tokenizer_works_without_the_copies_made_at_the_start(driven):

@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from evalmake.engines.interface import Workload
 from evalmake.engines.vllm import arguments, compat
+from evalmake.engines.vllm.compat_worker import WorkerMixin
 from evalmake.models.architecture import Architecture
 from evalmake.models.contents import Folders
 from evalmake.models.resolved import ResolvedModel
@@ -52,6 +54,7 @@ def test_it_is_on_where_a_step_would_read_the_prefix_often_enough(monkeypatch):
     assert not is_on(adapters=2, lora_rank=8)
     for other in (
         {"cache_bytes_in_layer": 2048},
+        {"cache_bytes_in_layer": 0},
         {"gpus": 2},
         {"deterministic": True},
         {"options": {"disable_cascade_attn": True}},
@@ -61,6 +64,22 @@ def test_it_is_on_where_a_step_would_read_the_prefix_often_enough(monkeypatch):
     assert "prefix" in arguments.what_is_lacking(LLAMA_8B, unshared, LONG, H100)
     monkeypatch.setattr(compat, "has_cascade_attention", lambda: False)
     assert not is_on()
+
+
+def test_a_step_goes_without_it_once_too_few_answers_are_left():
+    class Runner:  # The method is vLLM 0.26's, which no CPU build has.
+        def _compute_cascade_attn_prefix_lens(self, scheduled, computed, common_blocks):
+            return [[16 * common_blocks[0]]] if common_blocks[0] else None
+
+    def lengths(requests, prefix):
+        ones = np.ones(requests, np.int32)
+        return worker.model_runner._compute_cascade_attn_prefix_lens(ones, ones, [prefix // 16])
+
+    worker = WorkerMixin()
+    worker.model_runner, worker.vllm_config = Runner(), SimpleNamespace(use_v2_model_runner=False)
+    worker.evalmake_limit_cascade(arguments.cascade_from_tokens(LLAMA_8B))
+    assert lengths(512, 4096) == [[4096]] and lengths(64, 32768) == [[32768]]
+    assert lengths(511, 4096) is None and lengths(2048, 0) is None
 
 
 @pytest.mark.parametrize(

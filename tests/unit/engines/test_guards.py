@@ -47,10 +47,11 @@ def test_engines_that_run_at_once_compile_into_different_folders_and_later_ones_
 
 
 def test_scoring_several_tokens_leaves_room_on_the_gpu_unless_told_otherwise():
-    def arguments(scores_spans, **options):
-        model = ResolvedModel({}, Folders("", ""), "", "vllm", "bfloat16", 1, options, 4096)
-        return engine_arguments(model, Workload(100, scores_spans=scores_spans), 80 << 30)
+    def arguments(scores_spans, longest=5000, **options):
+        model = ResolvedModel({}, Folders("", ""), "", "vllm", "bfloat16", 1, options, 8192)
+        return engine_arguments(model, Workload(longest, scores_spans=scores_spans), 80 << 30)
 
     limits = {"gpu_memory_utilization": 0.8, "max_num_batched_tokens": 4096}
     assert limits.items() <= arguments(True).items() and not limits.keys() & arguments(False)
+    assert limits.keys() & arguments(True, longest=4000) == {"gpu_memory_utilization"}
     assert arguments(True, max_num_batched_tokens=512)["max_num_batched_tokens"] == 512

@@ -1,5 +1,6 @@
 """How vLLM is started for a workload. A user's `options` win over all of it."""
 
+import math
 import os
 from pathlib import Path
 from tempfile import gettempdir
@@ -15,7 +16,7 @@ from evalmake.models.resolved import ResolvedModel
 MAX_TOKEN_IDS = 128  # in one `logprob_token_ids`
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 _ADAPTERS_IN_A_BATCH = 8
-# docs/performance.md has the measurements behind these two.
+# docs/engine-settings.md has the measurements behind these thresholds.
 _COMPILE_ABOVE_S = 600
 _SECOND_IMPORT_ABOVE_S = 40
 _SECOND_PROCESS_ABOVE_S = 3
@@ -26,6 +27,7 @@ GRAPH_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, *range(256, 2049, 128))
 _LARGE_GPU_BYTES = 70 << 30
 _SHORT_TOKENS = 2048
 _KEPT_CONTEXT = 8192  # so that the next task seldom needs a new engine
+_MOST_SCORED_AT_ONCE = 4096  # tokens
 _IDLE_GPU_SHARE = 0.98  # of its memory that is free
 # For each step of `Savings`: the most sequences and tokens in a batch.
 _SMALLER_BATCHES = {1: (256, 2048), 2: (32, 512)}
@@ -105,7 +107,7 @@ def engine_arguments(
     if on_cpu:
         arguments["kv_cache_memory_bytes"] = 2 << 30  # It would take nearly all the RAM.
     else:
-        arguments |= _memory(workload, batch, free_share)
+        arguments |= _memory(model, workload, batch, free_share)
     arguments |= model.options
     arguments["max_model_len"] = _context(model, workload)
     if workload.adapters:
@@ -135,6 +137,12 @@ def what_is_lacking(
     return None
 
 
+def cascade_from_tokens(model: ResolvedModel) -> float:
+    """Return the least shared prefix, times the requests in a step, for cascade attention."""
+    token_bytes = model.cache_bytes_in_layer / model.gpus
+    return CASCADE_FROM_BYTES / token_bytes if token_bytes else math.inf
+
+
 def _is_compiled(arguments: dict[str, Any]) -> bool:
     config = arguments.get("compilation_config")
     is_off = isinstance(config, dict) and config.get("mode") == 0
@@ -148,8 +156,7 @@ def _cascade_pays(model: ResolvedModel, workload: Workload) -> bool:
     """
     if model.deterministic or model.recurrent or workload.adapters > 1:
         return False
-    read = workload.shared_tokens * model.cache_bytes_in_layer / model.gpus
-    return read >= CASCADE_FROM_BYTES and compat.has_cascade_attention()
+    return workload.shared_tokens >= cascade_from_tokens(model) and compat.has_cascade_attention()
 
 
 def _formats(model: ResolvedModel) -> dict[str, str]:
@@ -167,12 +174,16 @@ def _formats(model: ResolvedModel) -> dict[str, str]:
     }
 
 
-def _memory(workload: Workload, batch: int, free_share: float) -> dict[str, Any]:
+def _memory(
+    model: ResolvedModel, workload: Workload, batch: int, free_share: float
+) -> dict[str, Any]:
     """Size the engine to the memory that is free. On an idle GPU, vLLM's defaults mostly do."""
     savings, limits, share = workload.savings, dict[str, Any](), 0.9
     if workload.scores_spans:
         # Each scored position takes a whole vocabulary of logits, which vLLM does not budget for.
-        limits["max_num_batched_tokens"], share = 4096, 0.8
+        share = 0.8
+        if _context(model, workload) > _MOST_SCORED_AT_ONCE:  # It scores a request at a time.
+            limits["max_num_batched_tokens"] = _MOST_SCORED_AT_ONCE
     if savings.batch:
         limits["max_num_batched_tokens"] = max(_SMALLER_BATCHES[savings.batch][1], batch)
     is_idle = free_share > _IDLE_GPU_SHARE

@@ -1,16 +1,19 @@
 """What needs vLLM's private parts in its workers, which hold the model."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from hashlib import sha256
+from itertools import chain
 from typing import Any
 
 from evalmake.engines.vllm.private_parts import private_part, replace_part
 
 _SAMPLED_VALUES = 4096
+# All else that the scheduler says of a request that is running, without speculative decoding.
+_RUNNING = {"num_lookahead_tokens": 0}
 
 
-def prepare_worker() -> None:
+def make_batch_invariant() -> None:
     """Close two gaps in vLLM's batch-invariant mode for GPUs, before the model is loaded."""
     from vllm import envs
     from vllm.platforms import current_platform
@@ -37,6 +40,41 @@ def prepare_worker() -> None:
     replace_part(
         sampler, "apply_top_k_top_p_pytorch", lambda logits, k, p, **_: by_row(logits, k, p)
     )
+
+
+def skip_empty_allocations() -> None:
+    """Spare the scheduler from looking for cache space for a token whose block has room.
+
+    It does so for every request in every step, and with a small model the GPU waits for it.
+    Only an engine on one GPU has its scheduler in the worker's process.
+    """
+    from vllm.v1.core.kv_cache_manager import KVCacheManager
+
+    set_up = KVCacheManager.__init__
+
+    def set_up_with_shortcut(cache: Any, *given: Any, **named: Any) -> None:
+        set_up(cache, *given, **named)
+        # Other kinds, such as sliding windows and recurrent states, have more to do in a step.
+        kinds = private_part(cache, "coordinator.single_type_managers")
+        if [type(kind).__name__ for kind in kinds] == ["FullAttentionManager"]:
+            _add_shortcut(cache, private_part(kinds[0], "block_size"))
+
+    replace_part(KVCacheManager, "__init__", set_up_with_shortcut)
+
+
+def _add_shortcut(cache: Any, block_size: int) -> None:
+    allocate = private_part(cache, "allocate_slots")
+    no_blocks = private_part(cache, "empty_kv_cache_blocks")
+
+    def allocate_if_needed(request: Any, new_tokens: int, **named: Any) -> Any:
+        position = request.num_computed_tokens
+        is_decoding = new_tokens == 1 and named == _RUNNING and position > request.num_prompt_tokens
+        # A block's first token needs the block, and its last puts it in the prefix cache.
+        if is_decoding and 0 < position % block_size < block_size - 1:
+            return no_blocks
+        return allocate(request, new_tokens, **named)
+
+    replace_part(cache, "allocate_slots", allocate_if_needed)
 
 
 class WorkerMixin:
@@ -72,6 +110,23 @@ class WorkerMixin:
         """
         for kernels in private_part(_adapter_manager(self), "punica_wrapper_mapping").values():
             replace_part(kernels, "add_lora_logits", lambda logits, *_, **__: logits)
+
+    def evalmake_limit_cascade(self, least_tokens: float) -> None:
+        """Use cascade attention only in steps whose requests share so many tokens between them.
+
+        vLLM would go on with it, and so without CUDA graphs, until very few answers are left.
+        """
+        if private_part(self, "vllm_config.use_v2_model_runner"):  # It has no cascade attention.
+            return
+        runner, name = private_part(self, "model_runner"), "_compute_cascade_attn_prefix_lens"
+        find_prefixes = private_part(type(runner), name)
+
+        def if_it_pays(tokens_of_each_request: Sized, *more: Any) -> Any:
+            lengths = find_prefixes(runner, tokens_of_each_request, *more)
+            longest = max(chain.from_iterable(lengths or ()), default=0)
+            return lengths if longest * len(tokens_of_each_request) >= least_tokens else None
+
+        replace_part(runner, name, if_it_pays)
 
     def evalmake_unmatched(self, adapter_id: int) -> list[str]:
         """Return the modules that a loaded adapter has weights for, and the model lacks."""

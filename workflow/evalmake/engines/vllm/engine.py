@@ -18,6 +18,7 @@ from evalmake.engines.reaper import Reaper
 from evalmake.engines.stream import by_context, take_ready
 from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.arguments import (
+    cascade_from_tokens,
     choose_processes,
     engine_arguments,
     leave_batch_invariant_mode,
@@ -79,7 +80,7 @@ class VllmEngine:
         choose_processes(workload, on_cpu, on_cpu or compat.imports_again_in_children())
         if on_cpu:
             leave_batch_invariant_mode()
-        if arguments.get("disable_cascade_attn") is False:
+        if has_cascade := arguments.get("disable_cascade_attn") is False:
             compat.allow_cascade_attention()
         compat.forget_graph_pool()
         compat.copy_tokenizer_only_when_needed()
@@ -92,6 +93,9 @@ class VllmEngine:
             stack.callback(compat.shut_down, self._engine, 0 if model.gpus == 1 else None)
             if arguments.get("enable_lora"):
                 self._engine.collective_rpc("evalmake_leave_head_unadapted")
+            if has_cascade and "disable_cascade_attn" not in model.options:
+                least_tokens = cascade_from_tokens(model)
+                self._engine.collective_rpc("evalmake_limit_cascade", args=(least_tokens,))
             self._swapper = Swapper(self._engine, model)
             can_reload = bool(model.tensors) and not arguments.get("enable_lora")
             self._sleeper = Sleeper(self._engine, self._swapper, can_reload, self._sample_answer)

@@ -16,7 +16,7 @@ from evalmake.engines.vllm.declaration import ENGINE
 from evalmake.models.resolved import ResolvedModel
 from evalmake.store.requests import Failure, Request, Result
 
-_PROBE_S = 2.5e-4  # for a call that the prefix cache serves: see docs/performance.md
+_PROBE_S = 2.5e-4  # for a call that the prefix cache serves: see docs/engine-settings.md
 
 
 @dataclass(slots=True)

@@ -6,9 +6,14 @@ other module, this one does work when it is imported, and nothing else imports i
 
 import gc
 
-from evalmake.engines.vllm.compat_worker import WorkerMixin, prepare_worker
+from evalmake.engines.vllm.compat_worker import (
+    WorkerMixin,
+    make_batch_invariant,
+    skip_empty_allocations,
+)
 
 __all__ = ["WorkerMixin"]
 
-prepare_worker()
+make_batch_invariant()
+skip_empty_allocations()
 gc.freeze()  # vLLM does so last, after several collections that visit all it has imported.
