@@ -42,7 +42,9 @@ class Evalmake:
             shutil.rmtree(self.folder / name)
 
     def attempts(self):
-        return [json.loads(f.read_text()) for f in self.folder.glob(".evalmake/attempts/*.json")]
+        """The record of each generate job, oldest first."""
+        files = self.folder.glob(".evalmake/attempts/*.json")
+        return sorted((json.loads(file.read_bytes()) for file in files), key=lambda a: a["started"])
 
     def stop_engines(self):
         listed = timed("evalmake", "engine", "list", "--json", folder=self.folder)

@@ -69,7 +69,7 @@ def uneven():
     paths = os.pathsep.join(filter(None, [str(faults), os.getenv("PYTHONPATH")]))
     os.environ.update(PYTHONPATH=paths, CUDA_VISIBLE_DEVICES="90,91,92,93", OMP_NUM_THREADS="1")
     project.run("--profile", CHECKOUT / "profiles/local-gpu", "--cores", "4")
-    jobs = _attempts(project)
+    jobs = project.attempts()
     began = [job["updated"] - job["generate_s"] for job in jobs]
     paces = [job["requests"] / job["generate_s"] for job in jobs]
     # With perfect sharing all would end at once, each going at its pace from when it began.
@@ -119,15 +119,15 @@ def _kill_twice(shape, to_finish, to_kill, answers, cores):
         "killed",
         seconds_generated_twice=lost_s,
         equal=f"{sum(map(str.__eq__, ours, theirs))} of {len(theirs)}",
-        tokens=[[job["output_tokens"] for job in _attempts(each)] for each in (killed, calm)],
-        generate_s=[[round(job["generate_s"]) for job in _attempts(e)] for e in (killed, calm)],
+        tokens=[[job["output_tokens"] for job in each.attempts()] for each in (killed, calm)],
+        generate_s=[[round(job["generate_s"]) for job in e.attempts()] for e in (killed, calm)],
     )
 
 
 def _wait_until_it_has_saved(project, earlier, run):
     """Return the attempt that follows the `earlier` ones, once it has generated for long enough."""
     while wait([run], timeout=0.5).not_done:
-        for job in _attempts(project)[earlier:]:
+        for job in project.attempts()[earlier:]:
             if job["state"] == "generating" and job["generate_s"] > KILL_AFTER_S:
                 return job
     run.result()
@@ -138,11 +138,6 @@ def _seconds_since_saving(project, job):
     parts = project.folder.glob(".evalmake/store/parts/models/*/*.jsonl")
     began = job["updated"] - job["generate_s"]
     return round(time.time() - max([began, *(path.stat().st_mtime for path in parts)]), 1)
-
-
-def _attempts(project):
-    files = project.folder.glob(".evalmake/attempts/*.json")
-    return sorted((json.loads(file.read_bytes()) for file in files), key=lambda a: a["started"])
 
 
 if __name__ == "__main__":

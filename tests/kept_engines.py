@@ -24,8 +24,3 @@ def kept(project):
 def processes_in(project):
     """Those whose working directory is the project's."""
     return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(project.folder)]
-
-
-def attempts(project):
-    files = project.folder.glob(".evalmake/attempts/*.json")
-    return sorted((json.loads(file.read_text()) for file in files), key=lambda a: a["started"])

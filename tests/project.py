@@ -211,6 +211,11 @@ class Project:
             if stage != "jobs"
         }
 
+    def attempts(self):
+        """The record of each generate job, oldest first."""
+        files = self.folder.glob(".evalmake/attempts/*.json")
+        return sorted((json.loads(file.read_bytes()) for file in files), key=lambda a: a["started"])
+
     def segments(self):
         store = self / (self.config or {}).get("store", ".evalmake/store")
         return sorted(store.glob("models/*/*.jsonl"))

@@ -11,7 +11,6 @@ from evalmake.errors import EvalmakeError
 from evalmake.tasks.lm_eval import catalog
 from evalmake.tasks.lm_eval.declaration import Building, Loading
 from hosted_apis import OpenAI
-from kept_engines import attempts
 from project import Project, sums
 from stub_server import StubServer
 
@@ -92,7 +91,7 @@ def test_so_are_too_few_that_a_models_own_sampling_asks_for(project):
     project.config["tasks"]["votes"] = task
     run = project.run(fails=True)
     assert "take 8 samples of each item, and `sampling.n` is 4" in run.output
-    assert not attempts(project)
+    assert not project.attempts()
 
 
 def test_lm_evals_own_files_are_watched(here):

@@ -11,7 +11,7 @@ import plain_model
 from driven_engine import SMALL, Driven, describe, generation
 from evalmake.engines.interface import SwapFailed, Workload
 from evalmake.system.devices import gpu_memory
-from kept_engines import attempts, keeping, kept, processes_in
+from kept_engines import keeping, kept, processes_in
 from needs import need
 from project import sums, sums_task
 
@@ -31,13 +31,13 @@ def test_it_answers_for_new_weights_as_a_fresh_one_does_and_leaves_no_process(pr
         while_asleep = gpu_memory(1)  # where there is one
         shutil.copy(tiny / "b/model.safetensors", project / "models/m")
         assert project.run().generated == 4
-        assert [attempt["pid"] for attempt in attempts(project)] == [engine["pid"]] * 2
+        assert [attempt["pid"] for attempt in project.attempts()] == [engine["pid"]] * 2
     assert not processes_in(project)
     for row in project.samples("m", "sums"):
         prompt = row["prompt"].removeprefix("<s>")
         assert row["response"] == plain_model.greedy_text(tiny / "b", prompt, 8)
     for gpu in while_asleep:
-        freed = attempts(project)[0]["peak_gpu_memory_bytes"] - gpu.used
+        freed = project.attempts()[0]["peak_gpu_memory_bytes"] - gpu.used
         assert freed > SMALL["kv_cache_memory_bytes"] / 2
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import plain_model
 import sleepy_engine
-from kept_engines import attempts, keeping, kept, processes_in
+from kept_engines import keeping, kept, processes_in
 from project import CHECKOUT, kill_group, sums, sums_task, wait_for
 
 pytestmark = pytest.mark.slow
@@ -46,7 +46,7 @@ def test_an_engine_is_reused_for_other_weights_and_replaced_when_it_must_be(proj
     run = project.evalmake("run", "--configfile", "config.yaml", "--", "--cores", "2")
     assert run.generated == 4 and "4/4" in run.output
     assert_answers_of(project, tiny / "b")
-    assert [(a["pid"], a["woke_engine"]) for a in attempts(project)] == [
+    assert [(a["pid"], a["woke_engine"]) for a in project.attempts()] == [
         (first["pid"], False),
         (first["pid"], True),
     ]
@@ -55,7 +55,7 @@ def test_an_engine_is_reused_for_other_weights_and_replaced_when_it_must_be(proj
     project.env["CUBLAS_WORKSPACE_CONFIG"] = ":16:8"
     project.config |= {"salt": "again", "keep_engine_min": 0.02}
     assert project.run().generated == 4
-    assert attempts(project)[-1]["pid"] != first["pid"]
+    assert project.attempts()[-1]["pid"] != first["pid"]
     wait_for(lambda: not processes_in(project), 30)
     assert not list(address.parent.iterdir())
 
@@ -90,7 +90,7 @@ def test_a_new_engine_takes_over_from_one_that_fails_dies_is_unfit_or_is_dead(pr
         assert "is working" in project.evalmake("engine", "stop", fails=True).stdout
         kill_group(run)
     wait_for(lambda: not processes_in(project), 30)
-    assert attempts(project)[-1]["state"] == "stopped"
+    assert project.attempts()[-1]["state"] == "stopped"
     assert "no kept engine" in project.evalmake("engine", "stop", last["id"], fails=True).stderr
 
 

@@ -1,6 +1,5 @@
 """Jobs that run side by side take work from each other."""
 
-import json
 import os
 import signal
 
@@ -27,12 +26,6 @@ def two_jobs(project):
     return project
 
 
-def attempts(project):
-    return [
-        json.loads(path.read_bytes()) for path in project.folder.glob(".evalmake/attempts/*.json")
-    ]
-
-
 def assert_stored_once(project):
     keys = [record["key"] for record in project.records()]
     assert len(keys) == len(set(keys)) == 600
@@ -42,7 +35,7 @@ def test_a_slow_job_is_helped_with_its_checkpoint(two_jobs):
     (two_jobs / "slow_job").write_text("0.1")
     two_jobs.run(*GPUS)
     assert_stored_once(two_jobs)
-    slow, quick = sorted(attempts(two_jobs), key=lambda attempt: attempt["requests"])
+    slow, quick = sorted(two_jobs.attempts(), key=lambda attempt: attempt["requests"])
     assert (two_jobs / f"slow_job.{slow['pid']}").exists()
     assert slow["requests"] < 300 and (slow["loads"], quick["loads"]) == (1, 2)
     assert all(each["planned"] == each["requests"] for each in (slow, quick))
@@ -53,7 +46,7 @@ def test_the_work_of_a_dead_job_is_taken_up(two_jobs):
     (two_jobs / "hold").touch()
     with two_jobs.running(*GPUS) as driver:
         wait_for(lambda: len(two_jobs.records()) == 40)
-        os.kill(attempts(two_jobs)[0]["pid"], signal.SIGKILL)
+        os.kill(two_jobs.attempts()[0]["pid"], signal.SIGKILL)
         (two_jobs / "hold").unlink()
         assert driver.wait(400) == 1  # With no retries, a job that died fails the run.
     assert_stored_once(two_jobs)
