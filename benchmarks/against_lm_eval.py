@@ -56,9 +56,16 @@ def compare(work, ours_s, theirs_s, **more):
 
 def compare_with_runs(work, ours, run, each_s, needed):
     """lm-eval needs a run for each model. If fewer were timed, their mean stands for the rest."""
-    theirs_s = {setting: needed * fmean(seconds) for setting, seconds in each_s.items()}
-    scaled = any(len(seconds) < needed for seconds in each_s.values())
-    compare(work, run.wall_s, theirs_s, scaled=scaled, **profile(ours, run))
+    theirs_s = {setting: needed * fmean(each[setting] for each in each_s) for setting in each_s[0]}
+    compare(work, run.wall_s, theirs_s, scaled=len(each_s) < needed, **profile(ours, run))
+
+
+def with_each_setting(theirs, model, **options):
+    """Run lm-eval on one model with each of `SETTINGS`, and return the seconds of each run."""
+    return {
+        setting: theirs.run("vllm", model, **options, **its_options).wall_s
+        for setting, its_options in SETTINGS.items()
+    }
 
 
 def profile(ours, run):
@@ -96,8 +103,7 @@ def warm(works):
     def theirs(name):
         lora = {"lora_local_path": WORK / "models" / name} if "lora" in name else {}
         base = checkpoint(name.partition("-")[0])
-        for options in SETTINGS.values():
-            LmEval(f"warm-{name}", asked, 4).run("vllm", base, **small(1), **lora, **options)
+        with_each_setting(LmEval(f"warm-{name}", asked, 4), base, **small(1), **lora)
 
     def ours(shape):
         for work in (work for work in works if models[work][0].startswith(shape)):
@@ -129,10 +135,10 @@ def paper():
     ours = Evalmake("paper", {folder.name: str(folder) for folder in folders}, tasks)
     run = ours.run("--printshellcmds")
     each_s = [
-        run_lm_eval(PAPER, "vllm", folder, *words, **TUNED).wall_s
+        {"tuned": run_lm_eval(PAPER, "vllm", folder, *words, **TUNED).wall_s}
         for folder in folders[:CHECKPOINTS_TIMED]
     ]
-    compare_with_runs("paper", ours, run, {"tuned": each_s}, CHECKPOINTS)
+    compare_with_runs("paper", ours, run, each_s, CHECKPOINTS)
     results = ours.folder / "results/lm_eval" / folders[len(each_s) - 1].name
     show_agreement("paper", results, PAPER, tasks.keys() - {"gsm8k"})
 
@@ -141,10 +147,7 @@ def gsm8k():
     ours = Evalmake("gsm8k", {"m": str(checkpoint("8b"))}, gsm8k_task())
     run = ours.run("--printshellcmds")
     theirs = LmEval("gsm8k", ours.samples("gsm8k"), MAX_TOKENS)
-    theirs_s = {
-        setting: theirs.run("vllm", checkpoint("8b"), **options).wall_s
-        for setting, options in SETTINGS.items()
-    }
+    theirs_s = with_each_setting(theirs, checkpoint("8b"))
     compare("gsm8k", run.wall_s, theirs_s, **profile(ours, run))
     TIMED_COLD["gsm8k"] = ours, theirs_s
 
@@ -205,10 +208,7 @@ def sweep():
     folders = [checkpoint("1b", n) for n in range(CHECKPOINTS)]
     ours = Evalmake("sweep", {folder.name: str(folder) for folder in folders}, gsm8k_task())
     run, theirs = ours.run("--printshellcmds"), LmEval("sweep", ours.samples("gsm8k"), MAX_TOKENS)
-    each_s = {
-        setting: [theirs.run("vllm", f, **options).wall_s for f in folders[:CHECKPOINTS_TIMED]]
-        for setting, options in SETTINGS.items()
-    }
+    each_s = [with_each_setting(theirs, folder) for folder in folders[:CHECKPOINTS_TIMED]]
     compare_with_runs("sweep", ours, run, each_s, CHECKPOINTS)
 
 
@@ -216,13 +216,7 @@ def lora():
     folders, base = [adapter("1b", n) for n in range(ADAPTERS)], checkpoint("1b")
     ours = Evalmake("lora", {folder.name: str(folder) for folder in folders}, gsm8k_task())
     run, theirs = ours.run("--printshellcmds"), LmEval("lora", ours.samples("gsm8k"), MAX_TOKENS)
-    each_s = {
-        setting: [
-            theirs.run("vllm", base, lora_local_path=folder, **options).wall_s
-            for folder in folders[:ADAPTERS_TIMED]
-        ]
-        for setting, options in SETTINGS.items()
-    }
+    each_s = [with_each_setting(theirs, base, lora_local_path=f) for f in folders[:ADAPTERS_TIMED]]
     compare_with_runs("lora", ours, run, each_s, ADAPTERS)
 
 

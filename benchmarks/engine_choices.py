@@ -69,9 +69,12 @@ def apart(function, *given):
 
 
 def generations(prompts, tokens):
-    """With no end token, so that all contenders generate as much."""
-    decoding = Decoding(max_tokens=tokens)
-    return [Request(str(number), ids, decoding) for number, ids in enumerate(prompts)]
+    """With no end token, so that all contenders generate as much. `tokens` may be one for each."""
+    lengths = np.broadcast_to(tokens, len(prompts))
+    return [
+        Request(str(number), ids, Decoding(max_tokens=int(lengths[number])))
+        for number, ids in enumerate(prompts)
+    ]
 
 
 def answer(engine, requests):
@@ -126,12 +129,7 @@ def after_prefix(model, length):
 def uneven(prompts):
     """Answers whose lengths have a long tail, as real ones do."""
     lengths = np.random.RandomState(0).lognormal(math.log(TOKENS / 2), 0.8, len(prompts))
-    return [
-        Request(str(number), ids, Decoding(max_tokens=int(length)))
-        for number, (ids, length) in enumerate(
-            zip(prompts, lengths.clip(1, 4 * TOKENS), strict=True)
-        )
-    ]
+    return generations(prompts, lengths.clip(1, 4 * TOKENS))
 
 
 def time_prefixes(model, with_cascade):

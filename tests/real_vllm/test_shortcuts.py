@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from importlib.util import find_spec
 
 import pytest
 
@@ -12,6 +13,7 @@ from driven_engine import SMALL, Driven, describe, generation, scoring
 from evalmake.bundle import PACKAGE
 from evalmake.engines.vllm import compat
 from evalmake.engines.vllm.engine import preload
+from needs import need
 
 pytestmark = [pytest.mark.slow, pytest.mark.vllm]
 CONTEXT = list(range(5, 205))
@@ -53,7 +55,7 @@ def test_token_by_token_gives_the_likelihoods_of_one_pass(driven, tiny, older_vl
 
 
 def test_long_answers_are_right_though_few_steps_look_for_cache_space(tiny, monkeypatch):
-    describe("vllm", tiny / "a")
+    need(find_spec("vllm"), "vllm")
     preload(deterministic=False)
     from vllm.v1.core.kv_cache_manager import KVCacheManager
 
