@@ -42,6 +42,19 @@ def test_a_slow_job_is_helped_with_its_checkpoint(two_jobs):
     assert two_jobs.status()["stored"] == 600
 
 
+def test_variants_of_a_conversation_do_not_generate_a_shared_turn_in_two_jobs(two_jobs):
+    (two_jobs / "slow_job").write_text("0.05")
+    two_jobs.write_rows("sums.jsonl", sums(37))
+    del two_jobs.config["models"]["b"]
+    variants = {"one": {}, "two": {"turns": ["Sure?"]}, "three": {"turns": ["Sure?", "Why?"]}}
+    sampling = {"max_tokens": 2, "temperature": 1, "n": 3}
+    two_jobs.config["tasks"]["sums"] = sums_task(mode="chat", sampling=sampling, variants=variants)
+    two_jobs.run(*GPUS)
+    turns = [record["key"] for record in two_jobs.records() if "conversation" not in record]
+    assert len(turns) == len(set(turns)) == 37 * 3 * 3
+    assert [attempt["requests"] > 0 for attempt in two_jobs.attempts()] == [True, True]
+
+
 def test_the_work_of_a_dead_job_is_taken_up(two_jobs):
     (two_jobs / "hold").touch()
     with two_jobs.running(*GPUS) as driver:

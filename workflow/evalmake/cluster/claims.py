@@ -7,18 +7,16 @@ is its own shard until then. No job ends well before it has done all that its sh
 for, so the work is complete when every shard of the team has its marker.
 """
 
-import math
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from evalmake.cluster.attempts import RUNNING, read_attempt
 from evalmake.cluster.shards import Shard, ShardModel
 from evalmake.system.layout import PLANS, claims_folder, shard_file, shard_marker
 
-_BLOCKS_IN_A_SHARD = 64
-_MOST_IN_A_BLOCK = 512
 _SUSPICIOUS_DEATHS = 2  # A block that has seen so many jobs killed might kill every helper.
 
 
@@ -60,11 +58,9 @@ class Team:
     def blocks(self) -> list[Block]:
         blocks = []
         for name, shard in self.shards.items():
-            size = min(math.ceil(shard.requests / _BLOCKS_IN_A_SHARD), _MOST_IN_A_BLOCK)
-            size = size if self.is_shared else shard.requests
             for member, count in enumerate(shard.member_requests):
-                starts = range(0, count, size)
-                blocks += [Block(name, member, at, min(at + size, count)) for at in starts]
+                starts = shard.block_starts[member] if self.is_shared else [0]
+                blocks += [Block(name, member, *ends) for ends in pairwise([*starts, count])]
         return blocks
 
     def member(self, block: Block) -> ShardModel:

@@ -35,6 +35,8 @@ class Shard:
     top_logprobs: int = 0  # the most that a request needs at one position
     generates: bool = True  # False if it has only likelihoods
     member_requests: list[int] = field(default_factory=list)  # how many each member has
+    # For each member, where the blocks that jobs claim begin among its requests.
+    block_starts: list[list[int]] = field(default_factory=list)
     converses: bool = False  # whether some of its rows are conversations
     salt: str = ""  # for the keys of their turns
     shared_tokens: int = 0  # as in `Workload`
@@ -50,7 +52,7 @@ class Shard:
 
         More jobs would not make a server faster.
         """
-        return self.group if self.gpus and self.member_requests else ""
+        return self.group if self.gpus and self.block_starts else ""
 
     def write(self, path: Path) -> None:
         write_json(path, asdict(self))

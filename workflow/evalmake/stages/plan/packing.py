@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,13 @@ from evalmake.stages.plan import costs, lengths
 from evalmake.stages.plan.groups import base_of
 from evalmake.stages.plan.missing import Cell, Rows
 from evalmake.stages.plan.prefixes import shared_tokens
+from evalmake.stages.plan.shared_turns import first_of_group, stays_with_previous
 from evalmake.store.request_table import fixed_bytes
 from evalmake.system.tables import read_columns
 
 _TIME_MARGIN = 2  # A shard is planned to take half of the time limit.
+_BLOCKS_IN_A_SHARD = 64
+_MOST_IN_A_BLOCK = 512
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +83,8 @@ def pack(
     elapsed = np.cumsum(work["cost"], dtype=np.float64) * timing.pace
     swaps_s = timing.swap_s * (len({base_of(member.model) for member in members}) - 1)
     count = shard_count(elapsed[-1] + swaps_s, timing.start_s, members[0].model.gpus, limits)
-    count = min(count, len(elapsed))
-    # Cut by cost, but leave at least one request in each shard.
-    ranks = np.arange(1, count)
-    cuts = np.searchsorted(elapsed, elapsed[-1] * ranks / count, side="right") - ranks
-    cuts = np.maximum.accumulate(np.clip(cuts, 0, len(elapsed) - count)) + ranks
     packed, can_sleep = [], engine_info(members[0].model.engine).can_sleep
-    for begin, end in zip([0, *cuts], [*cuts, len(elapsed)], strict=True):
+    for begin, end in pairwise(_shard_bounds(elapsed, work["stays"], count)):
         order = begin + np.lexsort((work["rank"][begin:end], work["member"][begin:end]))
         own = {name: column[order] for name, column in work.items()}
         present, member = np.unique(own["member"], return_inverse=True)
@@ -104,6 +103,7 @@ def pack(
             members=served,
             requests=int(end - begin),
             member_requests=np.bincount(member).tolist(),
+            block_starts=_block_starts(member, own["stays"]),
             tokens=int(own["length"].sum()),
             longest=longest,
             converses=converses,
@@ -120,13 +120,35 @@ def pack(
     return packed
 
 
+def _shard_bounds(elapsed: NDArray[np.float64], stays: NDArray[np.bool_], count: int) -> list[int]:
+    """Return where each shard begins, and where the last ends. They cost alike, and none is empty.
+
+    `elapsed` has the seconds up to the end of each request.
+    """
+    allowed = np.append(np.flatnonzero(~stays), len(stays))
+    elapsed, count = elapsed[allowed[1:] - 1], min(count, len(allowed) - 1)
+    ranks = np.arange(1, count)
+    cuts = np.searchsorted(elapsed, elapsed[-1] * ranks / count, side="right") - ranks
+    cuts = np.maximum.accumulate(np.clip(cuts, 0, len(elapsed) - count)) + ranks
+    return [0, *allowed[cuts].tolist(), len(stays)]
+
+
+def _block_starts(members: NDArray[np.intp], stays: NDArray[np.bool_]) -> list[list[int]]:
+    """Cut each model's requests in a shard into the blocks that jobs claim."""
+    size = min(math.ceil(len(members) / _BLOCKS_IN_A_SHARD), _MOST_IN_A_BLOCK)
+    by_member = np.split(stays, np.flatnonzero(np.diff(members)) + 1)
+    return [np.unique(first_of_group(own)[::size]).tolist() for own in by_member]
+
+
 def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
     """Return one model's missing requests as columns, with shared prefixes side by side."""
-    names = ["order", "length", "max_tokens", "span", "top"]
+    names = ["order", "seed", "length", "max_tokens", "span", "top"]
     table = pa.concat_tables(read_columns(cell.table, names).take(cell.owned) for cell in cells)
-    orders = fixed_bytes(table["order"])
-    order = np.argsort(orders, kind="stable")
-    work = {name: table[name].to_numpy()[order] for name in names[1:]}
+    orders, seeds = fixed_bytes(table["order"]), table["seed"].fill_null(-1).to_numpy()
+    converses = np.concatenate([np.full(len(c.owned), c.rendered.converses) for c in cells])
+    order = np.lexsort((seeds, orders)) if converses.any() else np.argsort(orders, kind="stable")
+    stays = stays_with_previous(orders[order], seeds[order], converses[order])
+    work = {name: table[name].to_numpy()[order] for name in names[2:]}
     begun = np.array([c.salvaged.begun.get(row, 0) for c in cells for row in c.owned.tolist()])[
         order
     ]
@@ -136,15 +158,15 @@ def _sorted(member: int, cells: Sequence[Cell]) -> dict[str, NDArray[Any]]:
     left = np.where(earlier > begun, np.minimum(earlier, work["max_tokens"]) - begun, output)
     # Earlier lengths only share the cost out. Its sum must stay comparable with earlier attempts'.
     shares = left * output.sum() / max(left.sum(), 1)
+    longest_left = np.maximum.reduceat(left, np.flatnonzero(~stays))[np.cumsum(~stays) - 1]
     return work | {
         "number": np.concatenate([cell.owns for cell in cells])[order],
         "member": np.full(len(order), member, np.int32),
-        "converses": np.concatenate([np.full(len(c.owned), c.rendered.converses) for c in cells])[
-            order
-        ],
+        "converses": converses[order],
+        "stays": stays,
         "new": new,
         "shared": work["length"] + begun - new,
         "output": output,
-        "rank": lengths.start_ranks(left),
+        "rank": lengths.start_ranks(longest_left),
         "cost": costs.request_costs(cells[0].resolved, new, shares),
     }
