@@ -27,7 +27,8 @@ lint: .venv/installed-dev
 # The first build takes about ten minutes, and is kept.
 test-vllm:
 	python="$$(.ci/build-cpu-vllm)/bin/python" && export VLLM_TARGET_DEVICE=cpu && \
-	"$$python" -m pytest -m "vllm and not gpu and not reference" tests/engines tests/real_vllm tests/zoo && \
+	"$$python" -m pytest -m "vllm and not gpu and not reference" \
+		tests/engines tests/real_vllm tests/zoo tests/workflow/test_long_answers.py && \
 	"$$python" -m pytest tests/slurm -k two_gpus
 
 # Against published figures and lm-eval, on public data, and other tests too long for CI.

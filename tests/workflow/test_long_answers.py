@@ -1,5 +1,7 @@
 """No token is generated twice: not after another `max_tokens`, and not after a kill."""
 
+import re
+
 import pytest
 
 from driven_engine import ENGINES, EOS, SMALL
@@ -71,7 +73,8 @@ def test_a_killed_job_goes_on_from_its_saved_parts(project):
     (project / "slow_steps").unlink()
     plan = project.plan()
     assert (plan["cached"], plan["continued"]) == (0, 1)
-    saved = int(plan["cells"][0]["why"][-1].split()[-3])
+    note = r"1 go on from (\d+) stored tokens, if the engine can do so exactly"
+    saved = int(re.fullmatch(note, plan["cells"][0]["why"][-1])[1])
     project.run()
     resumed = project.responses("a", "sums")
     assert int(project.table("usage.csv")[-1]["output_tokens"]) == sum(lengths(project)) - saved

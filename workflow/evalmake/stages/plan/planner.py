@@ -53,7 +53,7 @@ def make_plan(
                 requests=cell.distinct,
                 cached=cell.distinct - count_distinct(cell.needs) - cell.unavailable,
                 missing=count_distinct(cell.needs),
-                why=[*reasons(cell), *reuse_notes(cell.salvaged), *turn_notes(cell)],
+                why=[*reasons(cell), *reuse_notes(cell), *turn_notes(cell)],
                 shards=[names[number] for number in np.unique(shard_of[cell.needs])],
             )
             for cell in cells

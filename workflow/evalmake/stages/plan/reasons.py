@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from evalmake.stages.plan import history
 from evalmake.stages.plan.missing import Cell
-from evalmake.stages.plan.other_limits import Salvage
 from evalmake.stages.render.spec import Rendered
 from evalmake.store.requests import DEFAULTS
 from evalmake.system.tables import read_columns
@@ -59,12 +58,15 @@ def turn_notes(cell: Cell) -> Iterator[str]:
         yield f"conversations of {turns:,} known turns{more}. Stored turns are replayed"
 
 
-def reuse_notes(salvaged: Salvage) -> Iterator[str]:
+def reuse_notes(cell: Cell) -> Iterator[str]:
     """Yield what a cell takes from other limits and from saved parts, and what it cannot take."""
+    salvaged = cell.salvaged
     if salvaged.whole:
         yield f"{len(salvaged.whole):,} kept or cut from answers under another max_tokens"
     if salvaged.begun:
-        yield f"{len(salvaged.begun):,} go on from {sum(salvaged.begun.values()):,} stored tokens"
+        stored = f"{sum(salvaged.begun.values()):,} stored tokens"
+        proviso = ", if the engine can do so exactly" if cell.resolved.deterministic else ""
+        yield f"{len(salvaged.begun):,} go on from {stored}{proviso}"
     for why, count in salvaged.passed_over.items():
         yield f"{count:,} stored under another max_tokens start again, since {why}"
 

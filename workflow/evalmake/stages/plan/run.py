@@ -47,7 +47,7 @@ def run(spec: PlanSpec, work: Workspace) -> Plan:
     elif plan.missing:
         outlook += f"; generating {plan.missing:,} in {plan.shards} shard(s)"
         if plan.continued:
-            outlook += f", of which {plan.continued:,} go on from stored tokens"
+            outlook += f", of which {plan.continued:,} have their first tokens stored"
     work.note([*plan.notices, outlook])
     return replace(plan, name=name)
 

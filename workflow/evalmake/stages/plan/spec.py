@@ -70,7 +70,7 @@ class Plan:
     errors: list[FailedCell]
     notices: list[str]
     reused: int = 0  # of the cached, those that are made from answers under another limit
-    continued: int = 0  # of the missing, those that go on from stored tokens
+    continued: int = 0  # of the missing, those whose first tokens are stored
     name: str = ""  # of the folder of its shards. A preview has none
 
     @cached_property
