@@ -30,7 +30,7 @@ def save(step, seed=0, log=None, save_steps=None):
     os.utime(folder / "model.safetensors", ns=(now, now))
     if log is not None:
         state = {"log_history": [{"loss": loss} for loss in log], "save_steps": save_steps}
-        (folder / "trainer_state.json").write_text(json.dumps(state))
+        (folder / "trainer_state.json").write_text(json.dumps(state | {"global_step": step}))
 
 
 def fingerprint(*steps):

@@ -66,11 +66,14 @@ def test_the_final_checkpoint_is_on_the_curve_at_the_trainers_step(paper):
     assert "2 of its 6 items overlap dev" in paper.outcome.stdout
 
 
-def test_an_export_keeps_the_final_checkpoints_step(paper):
+def test_the_final_checkpoint_keeps_its_step_when_deleted_and_in_an_export(paper, tmp_path):
     paper.evalmake("export", "--configfile", "config.yaml")
-    with chdir(paper / "export"):
-        run = Run(load_config([Path("config/config.yaml")]), Layout(Path("results")), Pins())
-    assert run.step("report").spec.outline.steps == {"sft@seed1-checkpoint-final": 130}
+    copy = paper.copy(tmp_path / "copy")
+    shutil.rmtree(copy / "runs/seed1/checkpoint-final")
+    for folder, config in ((paper / "export", "config/config.yaml"), (copy.folder, "config.yaml")):
+        with chdir(folder):
+            run = Run(load_config([Path(config)]), Layout(Path("results")), Pins())
+        assert run.step("report").spec.outline.steps == {"sft@seed1-checkpoint-final": 130}
 
 
 def test_the_lock_gives_the_same_tables_and_a_config_without_variants_leaves_none(paper):

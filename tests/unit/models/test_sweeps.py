@@ -10,7 +10,7 @@ from checkpoints import PATTERN, delete, fingerprint, path_of, save
 from evalmake.errors import EvalmakeError
 from evalmake.models.sweeps import holding
 from evalmake.models.sweeps.arrivals import Sweeps
-from evalmake.models.sweeps.checkpoints import checkpoints_of
+from evalmake.models.sweeps.checkpoints import checkpoints_of, recorded_step
 from evalmake.models.sweeps.memory import note_of, note_seen
 from evalmake.system.file_hashes import signature
 
@@ -51,6 +51,21 @@ def test_those_deleted_before_their_turn_are_named():
     assert states == {40: "there"}
     assert "sft@checkpoint-20: deleted before being evaluated\n" in notes
     assert "sft@checkpoint-10, sft@checkpoint-30: deleted before being evaluated, going" in notes
+
+
+@pytest.mark.parametrize("was_evaluated", [True, False])
+def test_a_checkpoint_without_a_number_keeps_its_step_until_another_takes_its_place(was_evaluated):
+    best = path_of("best")
+    save(30, log=[1])
+    Path(path_of(30)).rename(best)
+    note_seen(best, Path(best))
+    if was_evaluated:
+        fingerprint("best")
+    delete("best")
+    assert recorded_step(best) == 30
+    save(40)
+    Path(path_of(40)).rename(best)
+    assert recorded_step(best) is None
 
 
 def test_saving_by_epochs_invents_no_steps():

@@ -9,7 +9,7 @@ from evalmake.errors import EvalmakeError, some
 from evalmake.models import files
 from evalmake.models.locate import expand_sweep
 from evalmake.models.sweeps.holding import held_checkpoints, is_same
-from evalmake.models.sweeps.memory import Remembered, recall, recall_matching
+from evalmake.models.sweeps.memory import Remembered, recall, recall_matching, trainer_step
 from evalmake.models.sweeps.trainings import of_earlier_trainings, unseen_steps
 from evalmake.models.trainers import model_folder
 from evalmake.system.file_hashes import is_held
@@ -59,6 +59,12 @@ def deleted_checkpoint(path: str) -> Checkpoint | None:
     if known and known.digests and _is_deleted(path, known):
         return Checkpoint(path, known.stand_in, known)
     return None
+
+
+def recorded_step(path: str) -> int | None:
+    """Return the step that a Trainer recorded in a checkpoint, even one that has gone since."""
+    known = recall(path)
+    return known.step if known and _is_deleted(path, known) else trainer_step(Path(path))
 
 
 def checkpoints_of(

@@ -33,6 +33,7 @@ class Remembered:
     marks: dict[str, Mark]  # of the files that count, by their paths in the checkpoint
     written_ns: int  # when its weights were first saved
     logged: dict[int, str] = field(default_factory=dict)  # the ends of its `trainer_log`
+    step: int | None = None  # its `trainer_step`
     # The rest is known once it has been fingerprinted.
     digests: dict[str, str] = field(default_factory=dict)  # of its `weights` or its `adapter`
     stand_in: str = ""  # a folder with its config and tokenizer
@@ -62,6 +63,14 @@ def trainer_log(checkpoint: Path) -> dict[int, str]:
         return {at: digest(repr(entry))[:16] for at, entry in enumerate(entries)}
     except (EvalmakeError, OSError, KeyError, TypeError):
         return {}
+
+
+def trainer_step(checkpoint: Path) -> int | None:
+    """Return the step at which a Trainer saved a checkpoint, if one did."""
+    try:
+        return int(files.read_json(checkpoint / TRAINER_STATE)["global_step"])
+    except (EvalmakeError, OSError, KeyError, TypeError, ValueError):
+        return None
 
 
 def recall(checkpoint: str) -> Remembered | None:
@@ -99,7 +108,7 @@ def note_seen(checkpoint: str, folder: Path) -> bool:
     known, seen = recall(checkpoint), Remembered.of(folder)
     if known and seen.written_ns <= _last_written_ns(known):
         return not known.digests
-    _write(note_of(checkpoint, ".seen"), replace(seen, logged=_ends_of_log(folder)))
+    _write(note_of(checkpoint, ".seen"), _with_trainer_state(seen, folder))
     return True
 
 
@@ -113,7 +122,7 @@ def remember(
     checkpoint: str, folder: Path, seen: Remembered, digests: dict[str, str], stand_in: Path
 ) -> None:
     """Note the digests of a checkpoint's weights, which were read from `folder`."""
-    now = replace(seen, digests=digests, stand_in=str(stand_in), logged=_ends_of_log(folder))
+    now = replace(_with_trainer_state(seen, folder), digests=digests, stand_in=str(stand_in))
     if (before := _read(note_of(checkpoint))) and before.digests == digests:  # It was only copied.
         now = replace(now, written_ns=before.written_ns, replaces_ns=before.replaces_ns)
     elif before:
@@ -140,9 +149,10 @@ def keep_small_files(folder: Path, more: list[Path]) -> Path:
     return target
 
 
-def _ends_of_log(checkpoint: Path) -> dict[int, str]:
+def _with_trainer_state(seen: Remembered, checkpoint: Path) -> Remembered:
     log = trainer_log(checkpoint)
-    return {at: log[at] for at in (0, len(log) - 1) if log}
+    ends = {at: log[at] for at in (0, len(log) - 1) if log}
+    return replace(seen, logged=ends, step=trainer_step(checkpoint))
 
 
 def _last_written_ns(known: Remembered) -> int:

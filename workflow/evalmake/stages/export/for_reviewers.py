@@ -13,11 +13,11 @@ from evalmake.config.sources import READING
 from evalmake.config.yaml_file import read_yaml, write_yaml
 from evalmake.errors import EvalmakeError
 from evalmake.models import files
+from evalmake.models.sweeps.checkpoints import recorded_step
 from evalmake.models.sweeps.memory import TRAINER_STATE
 from evalmake.stages.lock.run import code_of_task
 from evalmake.stages.lock.spec import LockSpec
 from evalmake.stages.render.spec import Rendered
-from evalmake.stages.report.sweeps import recorded_step
 from evalmake.stages.steps import Input
 from evalmake.stages.workspace import Results
 from evalmake.store.conversations import keys_used
@@ -72,7 +72,7 @@ class Export:
             for file in set(files.counted_files(source)) - heavy:
                 if part == "tokenizer" or file not in tokenizer:
                     self._copy(file, f"{home}/{part}/{file.relative_to(source)}")
-        if (step := recorded_step(Path(model["path"]))) is not None:  # for the training curves
+        if (step := recorded_step(model["path"])) is not None:  # for the training curves
             own = "adapter" if folders["adapter"] else "weights"
             write_json(self._folder / home / own / TRAINER_STATE, {"global_step": step})
         for key in ("revision", "base", "base_revision", "tokenizer_revision"):

@@ -10,6 +10,7 @@ from evalmake.config.models import Model
 from evalmake.config.selection import LAST
 from evalmake.config.tasks import About
 from evalmake.errors import ConfigError, suggest
+from evalmake.models.sweeps.checkpoints import recorded_step
 from evalmake.stages.report import sweeps
 from evalmake.stages.report.names import SELECTED_ROW, checkpoints, table_rows
 from evalmake.stages.report.outline import Outline
@@ -79,7 +80,7 @@ def outline_of(
 
 def _recorded_steps(models: Sequence[str], folders: Mapping[str, Path]) -> dict[str, int]:
     unnumbered = (name for name, own in checkpoints(models).items() if own.step is None)
-    found = {name: sweeps.recorded_step(folders[name]) for name in unnumbered if name in folders}
+    found = {name: recorded_step(str(folders[name])) for name in unnumbered if name in folders}
     return {name: step for name, step in found.items() if step is not None}
 
 

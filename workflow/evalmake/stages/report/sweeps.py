@@ -1,10 +1,8 @@
 """A sweep's rows in the tables: which checkpoints are shown, and which are chosen among."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from evalmake.errors import ConfigError
 from evalmake.stages.report.names import LAST_ROW, SELECTED_ROW, Checkpoint, checkpoints
@@ -23,14 +21,6 @@ class Choice:
     candidates: list[str]  # in the order of training
     by: str | None  # a task or an average; None takes the last
     metric: str | None
-
-
-def recorded_step(folder: Path) -> int | None:
-    """Return the step that Hugging Face's Trainer recorded in a checkpoint, if it did."""
-    try:
-        return int(json.loads((folder / "trainer_state.json").read_bytes())["global_step"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
 
 
 def training_runs(models: Sequence[str], steps: Mapping[str, int]) -> dict[str, list[str]]:
