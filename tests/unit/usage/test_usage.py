@@ -136,7 +136,8 @@ def test_cgroups_of_both_versions(tmp_path, membership, files, limit, held):
 
 @pytest.mark.slow
 def test_a_childs_cpu_time_and_memory_are_counted():
-    child = "import time\nheld = b'x' * 200_000_000\nwhile time.process_time() < 0.5: pass\ninput()"
+    # It works for longer than is asked below, since the kernel rounds CPU time down to its ticks.
+    child = "import time\nheld = b'x' * 200_000_000\nwhile time.process_time() < 0.6: pass\ninput()"
     with metering(measured := attempt()):
         while measured.peak_memory_bytes is None:
             time.sleep(0.05)
