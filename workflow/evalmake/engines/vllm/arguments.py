@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -48,6 +49,9 @@ def set_environment(deterministic: bool) -> None:
     choose_compile_cache()
     os.environ.update(VLLM_NO_USAGE_STATS="1", DO_NOT_TRACK="1")
     os.environ["VLLM_BATCH_INVARIANT"] = "1" if deterministic else "0"
+    # Arrays above this size follow a message as parts of their own. vLLM 0.26 then writes the next
+    # step's message over one that it is still sending, and answers get the wrong tokens.
+    os.environ["VLLM_MSGPACK_ZERO_COPY_THRESHOLD"] = str(sys.maxsize)
     os.environ.setdefault("TRITON_F32_DEFAULT", "ieee")  # or attention in float32 keeps 10 bits
     os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
