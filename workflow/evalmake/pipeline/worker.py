@@ -22,7 +22,7 @@ from evalmake.stages.receipts import Receipt, from_json, to_json
 from evalmake.stages.steps import Stage
 from evalmake.stages.workspace import InheritedError, Results, Workspace, changed_in_mid_run
 from evalmake.system.atomic import write_only_while_exists
-from evalmake.system.imports import collect_seldom
+from evalmake.system.imports import collect_seldom, never_collected
 from evalmake.system.job_output import announce, divert_to
 from evalmake.system.layout import Layout
 from evalmake.system.user_code import code_that_ran
@@ -129,10 +129,11 @@ def set_up_process() -> None:
 
 def import_stage(entry_point: str, imports: Iterable[str]) -> None:
     """Import a stage, and what its steps name as their `imports`, once for all the children."""
-    resolve_name(entry_point)
-    for heavy in filter(None, imports):
-        with suppress(Exception):  # The steps that need it then fail, and say why.
-            resolve_name(heavy)
+    with never_collected():
+        resolve_name(entry_point)
+        for heavy in filter(None, imports):
+            with suppress(Exception):  # The steps that need it then fail, and say why.
+                resolve_name(heavy)
 
 
 def main(order_file: Path, log: Path) -> int:

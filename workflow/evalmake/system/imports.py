@@ -6,6 +6,8 @@ tokenizer. Each takes longer than the rest of a small job.
 
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _hidden: list[str] = []
 
@@ -31,6 +33,22 @@ def arrow_without_pandas() -> None:
 def collect_seldom() -> None:
     """Make garbage collection rarer. By default it runs thousands of times in a large import."""
     gc.set_threshold(100_000, 20, 100)
+
+
+@contextmanager
+def never_collected() -> Iterator[None]:
+    """Keep garbage collection from visiting what is imported in here, then or later.
+
+    Modules last as long as their process. Garbage that exists by the end is never freed either.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
 
 
 def hide_modules(*names: str) -> None:

@@ -35,7 +35,7 @@ from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.store.requests import Decoding, Event, Failure, Request, Unfinished
 from evalmake.system.devices import gpu_memory
-from evalmake.system.imports import hide_modules, reveal_modules
+from evalmake.system.imports import hide_modules, never_collected, reveal_modules
 from evalmake.system.versions import install_command
 
 _ADDED_PER_STEP = 512  # so that the GPU works while the backlog is filled
@@ -55,11 +55,14 @@ def preload(deterministic: bool) -> None:
         )
     compat.check_vllm()
     set_environment(deterministic)
+    if "vllm.entrypoints.llm" in sys.modules:  # What an earlier engine left must still be freed.
+        return
     if "transformers" not in sys.modules:  # or it may have noted already that these are there
         hide_modules("sklearn", "scipy")  # They would be imported, and no text model uses them.
     try:
-        import_module("vllm.config")
-        resolve_name("vllm:LLM")
+        with never_collected():
+            import_module("vllm.config")
+            resolve_name("vllm:LLM")
     finally:
         reveal_modules()
 
