@@ -58,6 +58,14 @@ def test_a_stop_string_cuts_the_text_and_is_recorded(engine):
     assert cut.tokens == whole.tokens[: len(cut.text) + 3]
 
 
+@pytest.mark.parametrize("ending", ["\ufffd", "\ufffd</s>"])
+def test_a_stop_string_in_a_prompt_that_ends_in_a_broken_character_ends_nothing(engine, ending):
+    prompt = plain_model.load(engine.folder)[1](f"1 + 1\n\n2 + 2 {ending}").input_ids
+    whole = engine.one(prompt, logit_bias=LETTERS)
+    assert len(whole.tokens) == 12
+    assert engine.one(prompt, logit_bias=LETTERS, stop=("\n\n",)) == whole
+
+
 def test_stop_strings_do_not_fire_inside_reasoning(engine):
     random = {"logit_bias": LETTERS, "max_tokens": 60, "temperature": 2.0, "seed": 1}
     text = engine.one(PROMPT, **random).text

@@ -17,15 +17,15 @@ from evalmake.store import token_logprobs
 from evalmake.store.keys import continuation_seed
 from evalmake.store.requests import Event, FirstToken, Request, Unfinished
 
+_ENDING_TOKENS = 8  # A character has at most four.
+
 
 class Generate(Call):
     def __init__(self, request: Request, tokenizer: Any) -> None:
         self.requests, self._begun = [request], len(request.begun_tokens)
         self.tokens = request.tokens + request.begun_tokens if self._begun else request.tokens
         self._transcript = Transcript(request, tokenizer)
-        # vLLM would stop inside the reasoning, and miss a stop string that began in the prompt.
-        decoding = request.decoding
-        self._watched = bool(decoding.stop and (decoding.reasoning_tags or self._begun))
+        self._watched = bool(request.decoding.stop) and _would_stop_wrongly(request, tokenizer)
         # A position has the token that was drawn, and then as many as any in the batch asked for.
         self._width = 1 + (request.decoding.logprobs or 0)
         self._ids, self._logprobs = array("i"), array("f")
@@ -89,6 +89,20 @@ class Generate(Call):
             return None
         ids, values = (np.array(a).reshape(-1, self._width) for a in (self._ids, self._logprobs))
         return token_logprobs.pack(values[:, 0], ids[:, 1:], values[:, 1:])
+
+
+def _would_stop_wrongly(request: Request, tokenizer: Any) -> bool:
+    """Return whether vLLM cannot be left to find the stop strings.
+
+    It would stop inside the reasoning, and miss a stop string that began in the stored tokens.
+    After a prompt whose last character is broken, it searches the whole prompt for them too.
+    """
+    decoding = request.decoding
+    if decoding.reasoning_tags or request.begun_tokens:
+        return True
+    skip = not decoding.keep_special_tokens
+    ending = tokenizer.decode(request.tokens[-_ENDING_TOKENS:], skip_special_tokens=skip)
+    return not ending or ending.endswith("\N{REPLACEMENT CHARACTER}")
 
 
 class BeamStep(Call):
