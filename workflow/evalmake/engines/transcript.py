@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from evalmake.engines.detokenizer import Detokenizer
 from evalmake.store import token_logprobs
 from evalmake.store.requests import Generation, Request, Unfinished
-
-# Decoding after a few earlier ids keeps the leading space that SentencePiece would drop.
-_LOOK_BACK = 6
-_INCOMPLETE = "\ufffd"
 
 
 class Transcript:
@@ -19,11 +16,10 @@ class Transcript:
         self.request, self._decoding = request, request.decoding
         self.tokens: list[int] = []
         self.finish_reason: str | None = None
-        self._tokenizer = tokenizer
         self._text = self._stop = ""
-        continues = continues and not self._decoding.decoded_alone
-        self._seen = request.tokens[-_LOOK_BACK:] if continues else []  # ids already in the text
-        self._unread: list[int] = []
+        prompt = request.tokens if continues and not self._decoding.decoded_alone else []
+        self._detokenizer = Detokenizer(tokenizer, prompt, self._decoding.keep_special_tokens)
+        self._unread: list[int] = []  # With no stop string to look for, all are read at the end.
         self._searched = 0  # no stop string or tag ends before this
         self._answer_start = 0  # no stop string starts before this
         self._reasoning = self._decoding.reasoning_opened
@@ -52,16 +48,18 @@ class Transcript:
             self._unread += body
             return self.finish_reason is not None
         if early:
-            self._read(body[:early])
+            self._text += self._detokenizer.add(body[:early])
             self._search(may_stop=False)
-        self._read(body[early:])
+        self._text += self._detokenizer.add(body[early:])
         self._search(may_stop=True)
         return self.finish_reason is not None
 
     def result(self, logprobs: dict[str, str] | None = None) -> Generation:
         """Return the finished response. `logprobs` are those of the tokens that are new."""
         if not self._stop:
-            self._read([], last=True)
+            self._text += self._detokenizer.add(self._unread) + self._detokenizer.rest()
+            self._unread = []
+            self._search(may_stop=len(self.tokens) > self._decoding.min_tokens)
         reason = self.finish_reason or "stop"  # Structured output can end a response too.
         stop, logprobs = self._stop or None, token_logprobs.joined(self._begun.logprobs, logprobs)
         return Generation(self.request.key, self._text, self.tokens, reason, stop, logprobs)
@@ -74,24 +72,6 @@ class Transcript:
         begun, kept = self._begun, max(len(new_tokens) - 1, 0)
         logprobs = token_logprobs.joined(begun.logprobs, token_logprobs.between(logprobs, 0, kept))
         return Unfinished(begun.key, [*begun.tokens, *new_tokens[:kept]], logprobs, begun.retries)
-
-    def _read(self, tokens: Sequence[int], last: bool = False) -> None:
-        self._unread += tokens
-        if not self._unread:
-            return
-        before, after = self._decode(self._seen), self._decode(self._seen + self._unread)
-        if after.endswith(_INCOMPLETE) and len(self._unread) < 4 and not last:
-            return  # The rest of a character may be in the next id.
-        fresh = after[len(before) :] if after.startswith(before) else self._decode(self._unread)
-        self._text += fresh
-        self._seen, self._unread = (self._seen[-_LOOK_BACK:] + self._unread), []
-
-    def _decode(self, tokens: list[int]) -> str:
-        skip = not self._decoding.keep_special_tokens
-        text: str = self._tokenizer.decode(
-            tokens, skip_special_tokens=skip, clean_up_tokenization_spaces=False
-        )
-        return text
 
     def _search(self, may_stop: bool) -> None:
         """Go through the new text's tags and stop strings, in the order in which they end."""

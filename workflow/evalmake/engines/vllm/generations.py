@@ -11,13 +11,12 @@ from vllm import SamplingParams
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 
 from evalmake.engines.beams import BeamSearch
+from evalmake.engines.detokenizer import BROKEN, LONGEST_CHARACTER
 from evalmake.engines.transcript import Transcript
 from evalmake.engines.vllm.calls import ONE_STEP, Call
 from evalmake.store import token_logprobs
 from evalmake.store.keys import continuation_seed
 from evalmake.store.requests import Event, FirstToken, Request, Unfinished
-
-_ENDING_TOKENS = 8  # A character has at most four.
 
 
 class Generate(Call):
@@ -95,14 +94,17 @@ def _would_stop_wrongly(request: Request, tokenizer: Any) -> bool:
     """Return whether vLLM cannot be left to find the stop strings.
 
     It would stop inside the reasoning, and miss a stop string that began in the stored tokens.
-    After a prompt whose last character is broken, it searches the whole prompt for them too.
+    It sees the first space of an answer that is `decoded_alone`, and so has none. After a prompt
+    whose last character is broken, it searches the whole prompt too.
     """
     decoding = request.decoding
     if decoding.reasoning_tags or request.begun_tokens:
         return True
+    if decoding.decoded_alone and any(stop.startswith(" ") for stop in decoding.stop):
+        return True
     skip = not decoding.keep_special_tokens
-    ending = tokenizer.decode(request.tokens[-_ENDING_TOKENS:], skip_special_tokens=skip)
-    return not ending or ending.endswith("\N{REPLACEMENT CHARACTER}")
+    ending = tokenizer.decode(request.tokens[-2 * LONGEST_CHARACTER :], skip_special_tokens=skip)
+    return not ending or ending.endswith(BROKEN)
 
 
 class BeamStep(Call):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalmake.engines.detokenizer import BROKEN, LONGEST_CHARACTER
 from evalmake.models.resolved import ResolvedModel
 from evalmake.models.tokenizer import load_tokenizer
 from evalmake.scorers.scorer import Scorer
@@ -38,13 +39,23 @@ class Cutter:
         """Yield the text of each response's first tokens."""
         positions = self._index.find(np.array([response["key"] for response in responses], KEY))
         for response, record in zip(responses, self._index.records(positions), strict=True):
-            yield self._start_of(response["response"], record["tokens"][:budget])
+            yield start_of(response["response"], record["tokens"][:budget], self._decode)
 
-    def _start_of(self, text: str, ids: list[int]) -> str:
-        start: str = self._tokenizer.decode(ids, skip_special_tokens=self._skips_special)
-        # Out of its context, SentencePiece drops an answer's first space.
-        dropped = max(_leading_spaces(text) - _leading_spaces(start), 0) if start.strip() else 0
-        return text[: len(start) + dropped]
+    def _decode(self, ids: list[int]) -> str:
+        text: str = self._tokenizer.decode(ids, skip_special_tokens=self._skips_special)
+        return text
+
+
+def start_of(text: str, ids: list[int], decode: Callable[[list[int]], str]) -> str:
+    """Return what an answer's text would have been, had it ended after these ids."""
+    start, broken = decode(ids), ""
+    if start.endswith(BROKEN):  # With byte fallback, the characters before it are broken too.
+        shorter = (decode(ids[:-less]) for less in range(1, LONGEST_CHARACTER))
+        start, broken = max((each.rstrip(BROKEN) for each in (start, *shorter)), key=len), BROKEN
+    # Out of its context, SentencePiece drops an answer's first space.
+    dropped = max(_leading_spaces(text) - _leading_spaces(start), 0) if start.strip() else 0
+    end = len(start) + dropped
+    return text[:end] + broken if end < len(text) else text
 
 
 def score_budgets(
