@@ -51,7 +51,7 @@ REWRITES = [
         (r"^ ?\(([A-Z])\) ?$", r"\1"),
     ]
 ]
-NUMERIC = re.compile(rf"(?:[-\d.,/{{}}^ ¼-¾⅐-⅞]|\\frac|\\times|\\cdot|{SCALE})++")
+NUMERIC = re.compile(rf"(?>(?:[-\d.,/{{}}^ ¼-¾⅐-⅞]|\\frac|\\times|\\cdot|{SCALE})+)")
 ASSIGNMENT = re.compile(r"[a-zA-Z] ?= ?")
 
 

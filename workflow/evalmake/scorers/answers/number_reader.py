@@ -20,8 +20,8 @@ from evalmake.scorers.answers.vocabulary import said
 
 # What may stand between an announcement and its number.
 PREFIX = re.compile(
-    r"(?:[\s$\"'(\[<「+~≈]|\w{1,12} ?=|either|between|a total of|at least|at most|US"
-    rf"|{said('about')})*+"
+    r"(?>(?:[\s$\"'(\[<「+~≈]|\w{1,12} ?=|either|between|a total of|at least|at most|US"
+    rf"|{said('about')})*)"
 )
 CLAUSE_END = re.compile(r", |\b(?:and|so|if|when)\b|(?<![-+×/=÷(x]) \(")
 LIST_ITEM = re.compile(r"^\W{0,4}(?:\d{1,2}[.)] |Step \d+)", re.MULTILINE)

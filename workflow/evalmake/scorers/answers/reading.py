@@ -10,13 +10,13 @@ from evalmake.scorers.answers.statements import Statement, statements
 from evalmake.scorers.answers.vocabulary import said
 
 LEAD_IN = re.compile(
-    rf"(?:{said('so', 'about')}(?=[ ,:])|— "
+    rf"(?>(?:{said('so', 'about')}(?=[ ,:])|— "
     r"|[\s:,、=≈→👉✅]|~(?!~)|\.\.\.|…|[•#]++ |- (?!\d)|[*_]++(?=[\s:])"
     r"|[>}]++(?=[\s:])(?! *(?:[\])}>.]|$))"
     r"|(?:therefore|thus|hence|then|clearly|simply|just|indeed|actually|still|definitely|obviously"
     r"|probably|most likely|likely|exactly|approximately|roughly|about|around|equal to|going to be"
     r"|as follows|in fact|of course|I (?:think|believe)|it's|it is)"
-    r"[ ,:](?=(?-i:[^A-Z]|[A-Z]\b)))*+",
+    r"[ ,:](?=(?-i:[^A-Z]|[A-Z]\b)))*)",
     re.IGNORECASE,
 )
 DENIAL = re.compile(
