@@ -14,7 +14,7 @@ def unpack(folder):
     """Put `references/`, with questions.jsonl in it, and the published runs into a folder."""
     for name in ("references", "published"):
         with tarfile.open(public_file(f"pfgen/{name}.tar.xz")) as archive:
-            archive.extractall(folder, filter="data")
+            archive.extractall(folder)
     shutil.copyfile(public_file("pfgen/questions.jsonl"), folder / "references/questions.jsonl")
     return folder
 

@@ -76,7 +76,7 @@ def test_it_is_pinned_built_once_and_exported(project, tiny, tmp_path):
     project.evalmake("export", str(tmp_path / "paper.tar.gz"), "--configfile", "config.yaml")
     expected = project.table()
     shutil.rmtree(project.folder)
-    shutil.unpack_archive(tmp_path / "paper.tar.gz", tmp_path / "reviewer", filter="data")
+    shutil.unpack_archive(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
     reviewer = Project(tmp_path / "reviewer", tiny)
     reviewer.config = None
     reviewer.env |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "no-cache")}

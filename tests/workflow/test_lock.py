@@ -54,7 +54,7 @@ def test_an_export_rebuilds_identical_tables_with_no_model(done, tiny, tmp_path)
     )
     expected = tables(done)
     shutil.rmtree(done.folder)
-    shutil.unpack_archive(tmp_path / "paper.tar.gz", tmp_path / "reviewer", filter="data")
+    shutil.unpack_archive(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
     reviewer, run = rebuilt(tmp_path / "reviewer", tiny)
     assert tables(reviewer) == expected and REPRODUCED in run.stdout
     assert not list(reviewer.folder.rglob("*.safetensors"))
