@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalmake.errors import EvalmakeError
-from evalmake.scorers.answers import markup
+from evalmake.scorers.answers import discourse, markup
 from evalmake.scorers.answers.graded import HEDGE, Found, Graded, Grader, verdict
 from evalmake.scorers.answers.reading import Reader, read
 from evalmake.scorers.answers.statements import Statement
@@ -26,7 +26,7 @@ RIVAL = re.compile(
 CUE = re.compile(
     r"(?:^|\b(?:is|are|be|it's|to|so|thus|therefore|hence|say|get|gives)[,:]? "
     r"|[=:→] ?)"
-    r"(?:indeed |therefore |actually |clearly )?$",
+    rf"(?:{discourse.ADVERB} )?$",
     re.IGNORECASE,
 )
 DOUBT = re.compile(r"\b(?:whether|if|could|might|may|unsure|unclear|cannot|can't|know)\b", re.I)

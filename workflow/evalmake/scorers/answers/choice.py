@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from evalmake.errors import EvalmakeError
-from evalmake.scorers.answers import markup
+from evalmake.scorers.answers import discourse, markup
 from evalmake.scorers.answers.graded import HEDGE, Found, Graded, Grader, verdict
 from evalmake.scorers.answers.options import NATIVE_LETTERS, Mention, Options, wording
 from evalmake.scorers.answers.reading import Reader, read
@@ -41,8 +41,8 @@ CLOSED = re.compile(rf" ?(?:$|[.,:;()。—-]|because|since|{said('because', 'en
 PARTS = re.compile(r"(?<!\w)\(?a\) [^\n]{10,300}?\s+\(?b\) ")
 PART_LABEL = re.compile(r"(?:^|(?<=[.;:,]) |(?<=\n))\(?[a-j]\) (?=\S+ \S+ \S)")
 CUE = re.compile(
-    r"(?:\b(?:is|be|it's|so|thus|therefore|hence|leaves|with|choose|matches)|→)[,:]? $"
-    rf"|{said('is', 'so')}[,:]? $"
+    r"(?:\b(?:is|be|it's|so|thus|therefore|hence|leaves|with|choose|matches)|→"
+    rf"|{said('is', 'so')})[,:]? (?:{discourse.ADVERB},? )?$"
 )
 
 
@@ -130,10 +130,11 @@ class ChoiceReader(Reader):
             return None
         mentions = self.options.within(clause)
         letters = [each for each in mentions if not each.by_text]
+        bare = discourse.OPENING_ADVERB.sub("", clause)
         cued = [
             each
             for each in letters
-            if each.marked or clause == each.letter or CUE.search(clause[: each.end - 1])
+            if each.marked or bare == each.letter or CUE.search(clause[: each.end - 1])
         ]
         named = {each.letter for each in (letters if cued else mentions)}
         if len(named) > 1:

@@ -27,6 +27,13 @@ PREAMBLE = re.compile(
     r"|here(?:'s| is| are)|happy to|I(?:'ll| will| can help))\b",
     re.IGNORECASE,
 )
+# Words that may stand before an answer without changing it: "it is probably Paris".
+# The last few count only in lower case, since they also open names: "Simply Red".
+ADVERB = (
+    r"(?:(?i:therefore|thus|hence|clearly|indeed|actually|definitely|certainly|obviously|probably"
+    r"|most likely|likely|in fact|of course)|(?-i:then|simply|just|still))"
+)
+OPENING_ADVERB = re.compile(rf"^ ?{ADVERB},? ")
 # A last line that only leads up to what follows: a heading, a step's title or a plan.
 LEAD_UP = re.compile(
     r"[#*_ ]{0,8}Step \d{1,2}\b[^\d=\n]{0,60}|#{1,6} (?:Solution|Analysis|Reasoning)\W{0,3}"

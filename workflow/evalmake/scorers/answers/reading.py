@@ -13,9 +13,9 @@ LEAD_IN = re.compile(
     rf"(?>(?:{said('so', 'about')}(?=[ ,:])|— "
     r"|[\s:,、=≈→👉✅]|~(?!~)|\.\.\.|…|[•#]++ |- (?!\d)|[*_]++(?=[\s:])"
     r"|[>}]++(?=[\s:])(?! *(?:[\])}>.]|$))"
-    r"|(?:therefore|thus|hence|then|clearly|simply|just|indeed|actually|still|definitely|obviously"
-    r"|probably|most likely|likely|exactly|approximately|roughly|about|around|equal to|going to be"
-    r"|as follows|in fact|of course|I (?:think|believe)|it's|it is)"
+    rf"|(?:{discourse.ADVERB}|equal to|going to be|as follows|I (?:think|believe)|it's|it is)[ ,:]"
+    # Before a name, these are part of the answer: "Still Life", "around Paris".
+    r"|(?:then|simply|just|still|exactly|approximately|roughly|about|around)"
     r"[ ,:](?=(?-i:[^A-Z]|[A-Z]\b)))*)",
     re.IGNORECASE,
 )

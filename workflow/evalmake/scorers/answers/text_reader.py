@@ -16,6 +16,10 @@ EXPLANATION = re.compile(
     rf"| \((?!\W)| - |—|; | ?{said('ending')}|,? ?{said('because')}|,它"
 )
 COPULA = re.compile(r"\b(?:is|are|was|were|[Ii]t's|I meant)\b:? |は、?|是")
+# In "the capital is thus Paris", the clause goes on.
+CLAUSE_START = re.compile(
+    r"\b(?:but|so|So|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )(?:[Tt]herefore|[Tt]hus))\b"
+)
 # What may stand between a copula and the answer: "was written by", "is clearly".
 FILLER = re.compile(r"(?:[a-z]+ly )?(?:called |named |known as |(?:[a-z]+ )?(?:by|in|at|on) )?")
 PREDICATE = re.compile(r" (?:(?:is|are|was|were) the|wrote|won|[a-z]+ed (?:it|the))\b")
@@ -106,7 +110,7 @@ class TextReader(Reader):
 
     def _implied(self, sentence: str, rule: str) -> Found | None:
         """The complement in "The capital is X", or the subject in "X is the capital"."""
-        clause = re.split(r"\b(?:but|so|So|[Tt]herefore|[Tt]hus)\b", sentence)[-1]
+        clause = CLAUSE_START.split(sentence)[-1]
         if markup.NEGATIVE.search(markup.before(EXPLANATION, clause)):
             return None
         predicate = PREDICATE.search(clause)
@@ -120,6 +124,16 @@ class TextReader(Reader):
         return self._phrase(FILLER.sub("", complement, 1), rule)
 
     def _phrase(self, passage: str, rule: str) -> Found | None:
+        """A passage's first words, without an opening adverb if that leaves a wanted answer."""
+        found = self._first_words(passage, rule)
+        if found and found.value not in self.wanted:
+            adverb = discourse.OPENING_ADVERB.match(passage)
+            bare = self._first_words(passage[adverb.end() :], rule) if adverb else None
+            if bare and bare.value in self.wanted:
+                return bare
+        return found
+
+    def _first_words(self, passage: str, rule: str) -> Found | None:
         """The words that open a passage, up to the end of the sentence or an explanation."""
         passage = re.sub(r"^```\w*\n", "", passage.strip()[:PASSAGE_CHARS])
         if listed := LIST.match(passage):
