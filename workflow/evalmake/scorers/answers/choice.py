@@ -8,7 +8,7 @@ from evalmake.errors import EvalmakeError
 from evalmake.scorers.answers import discourse, markup
 from evalmake.scorers.answers.graded import HEDGE, Found, Graded, Grader, verdict
 from evalmake.scorers.answers.options import NATIVE_LETTERS, Mention, Options, wording
-from evalmake.scorers.answers.reading import Reader, read
+from evalmake.scorers.answers.reading import Reader, read, without_lead_in
 from evalmake.scorers.answers.statements import PASSAGE_CHARS, Statement
 from evalmake.scorers.answers.vocabulary import said
 
@@ -49,6 +49,17 @@ CUE = re.compile(
 @dataclass(frozen=True)
 class ChoiceReader(Reader):
     options: Options
+
+    def verbatim(self, statement: Statement) -> Found | None:
+        """An option whose text begins among the words that lead in, such as "Probably true"."""
+        text = statement.text
+        lead_in = text.removesuffix(without_lead_in(text))
+        for word in re.finditer(r"\w+", lead_in):
+            rest = text[word.start() :]
+            option = self.options.text_at(wording(rest), 0)
+            if option and word.start() + option.end > len(lead_in):
+                return self.stated(replace(statement, text=rest))
+        return None
 
     def stated(self, statement: Statement) -> Found | None:
         passage = re.sub(r"^(?:either|both) ", "", wording(statement.text), flags=re.I)

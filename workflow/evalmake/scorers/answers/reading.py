@@ -101,13 +101,13 @@ def _affirmed(statement: Statement, reader: Reader, denied: set[str]) -> Found |
     """Read a statement. What it says the answer is not goes into `denied`."""
 
     def part(passage: str) -> Found | None:
-        return reader.stated(replace(statement, text=_without_lead_in(passage)))
+        return reader.stated(replace(statement, text=without_lead_in(passage)))
 
     if statement.form == "box":
         return reader.stated(statement)
     if found := reader.verbatim(statement):
         return found
-    passage = _without_lead_in(statement.text)
+    passage = without_lead_in(statement.text)
     if denial := DENIAL.match(passage):
         refused, *instead = INSTEAD.split(passage[denial.end() :].partition("\n")[0], maxsplit=1)
     elif denial := DENIAL_AFTER.match(passage):
@@ -122,6 +122,7 @@ def _affirmed(statement: Statement, reader: Reader, denied: set[str]) -> Found |
     return None
 
 
-def _without_lead_in(passage: str) -> str:
+def without_lead_in(passage: str) -> str:
+    """A passage after the words and marks that only lead up to its answer."""
     lead_in = LEAD_IN.match(passage)
     return passage[lead_in.end() :] if lead_in else passage
