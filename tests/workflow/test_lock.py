@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from loopback_hub import LoopbackHub, dataset_files, folder_files
-from project import CHECKOUT, Project, sums
+from project import CHECKOUT, Project, sums, unpack_export
 
 pytestmark = pytest.mark.slow
 REPRODUCED = "This run reproduces its lock"
@@ -54,7 +54,7 @@ def test_an_export_rebuilds_identical_tables_with_no_model(done, tiny, tmp_path)
     )
     expected = tables(done)
     shutil.rmtree(done.folder)
-    shutil.unpack_archive(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
+    unpack_export(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
     reviewer, run = rebuilt(tmp_path / "reviewer", tiny)
     assert tables(reviewer) == expected and REPRODUCED in run.stdout
     assert not list(reviewer.folder.rglob("*.safetensors"))
