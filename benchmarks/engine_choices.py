@@ -1,10 +1,11 @@
 """The measurements behind the thresholds in `engines/vllm/arguments.py` and `likelihoods.py`.
 
     python benchmarks/engine_choices.py --warm modes prefix      # fills the compile caches
-    python benchmarks/engine_choices.py modes prefix likelihoods
+    python benchmarks/engine_choices.py modes prefix cascade likelihoods
 
 modes        eager, graphs and compiled, and one process against two: start and work, at 1B
-prefix       cascade attention against none, for three prefixes and for uneven answers, at 8B
+prefix       questions after a long shared prefix, against bare vLLM, at 8B
+cascade      cascade attention against none, for three prefixes and for uneven answers, at 8B
 likelihoods  ARC's choices in one pass each, against token by token from the prefix cache, at 8B
 
 vLLM is imported once, and each engine starts in a fork, so no start includes that import.
@@ -132,27 +133,25 @@ def uneven(prompts):
     return generations(prompts, lengths.clip(1, 4 * TOKENS))
 
 
-def time_prefixes(model, with_cascade):
+def time_prefixes(model, ways):
     """Return seconds by the work, and then by the way in which cascade attention was used.
 
-    The shorter prefixes get shorter answers, since only their ratio is wanted.
+    `ways` has the works to time in each way, on one engine. A work is "uneven" or a prefix's
+    length. The shorter prefixes get shorter answers, since only their ratio is wanted.
     """
     longest = after_prefix(model, PREFIXES[-1])
-    short = {n: generations(after_prefix(model, n), TOKENS // 2) for n in PREFIXES[:-1]}
-    even, tail = {PREFIXES[-1]: generations(longest, TOKENS)}, {"uneven": uneven(longest)}
-    ways = {"without": short | even | tail}
-    if with_cascade:
-        ways = {"as_chosen": even | tail, "in_every_step": short | tail}
-    shared = math.ceil(arguments.cascade_from_tokens(model)) if with_cascade else 0
+    works = {n: generations(after_prefix(model, n), TOKENS // 2) for n in PREFIXES[:-1]}
+    works |= {PREFIXES[-1]: generations(longest, TOKENS), "uneven": uneven(longest)}
+    shared = 0 if "without" in ways else math.ceil(arguments.cascade_from_tokens(model))
     seconds, began = defaultdict(dict), time.monotonic()
     with closing(start_engine(model, Workload(CONTEXT - 1, 30, shared_tokens=shared))) as engine:
         answer(engine, generations(longest[:64], 2))
         seconds["start"][next(iter(ways))] = round(time.monotonic() - began, 1)
-        for way, works in () if IS_WARMING else ways.items():
+        for way, its_works in ways.items():
             if way == "in_every_step" and not REHEARSAL:
                 engine.llm.collective_rpc("evalmake_limit_cascade", args=(0,))
-            for work, requests in works.items():
-                seconds[work][way] = answer(engine, requests)[0]
+            for work in its_works:
+                seconds[work][way] = answer(engine, works[work])[0]
     return seconds
 
 
@@ -176,16 +175,21 @@ def time_bare_vllm(model):
 
 
 def prefix():
-    model = model_of("8b")
-    seconds = apart(time_prefixes, model, False)
-    if compat.has_cascade_attention() or REHEARSAL:
-        for work, by_way in apart(time_prefixes, model, True).items():
-            seconds[work] |= by_way
-    for work, by_way in seconds.items():
-        show(f"cascade attention: {work}", **{f"{way}_s": each for way, each in by_way.items()})
+    model, length = model_of("8b"), PREFIXES[-1]
+    ours_s = apart(time_prefixes, model, {"as_chosen": [length]})[length]["as_chosen"]
     bare_s = apart(time_bare_vllm, model)
-    speeds = {way: round(bare_s / each, 2) for way, each in seconds[PREFIXES[-1]].items()}
-    show(f"against bare vLLM after {PREFIXES[-1]} tokens", bare_s=bare_s, **speeds)
+    speed = round(bare_s / ours_s, 2)
+    show(f"against bare vLLM after {length} tokens", speed=speed, ours_s=ours_s, bare_s=bare_s)
+
+
+def cascade():
+    assert compat.has_cascade_attention() or REHEARSAL, "this vLLM has no cascade attention"
+    model, works = model_of("8b"), [*PREFIXES, "uneven"]
+    without = apart(time_prefixes, model, {"without": works})
+    with_it = apart(time_prefixes, model, {"as_chosen": ["uneven"], "in_every_step": works})
+    for work in without:
+        by_way = without[work] | with_it[work]
+        show(f"cascade attention: {work}", **{f"{way}_s": each for way, each in by_way.items()})
 
 
 def choices(model, shots, questions):
@@ -234,7 +238,7 @@ def warm(works):
     compiling = {
         "modes": [(time_mode, "1b", "compiled", 1 if REHEARSAL else 2)],
         # Cascade attention needs another model runner, which has its own kernels.
-        "prefix": [(time_bare_vllm, "8b"), (time_prefixes, "1b", True)],
+        "prefix": [(time_bare_vllm, "8b"), (time_prefixes, "1b", {"as_chosen": []})],
     }
     jobs = [job for work in works for job in compiling.get(work, [])]
     jobs = [(function, model_of(shape), *more) for function, shape, *more in jobs]
@@ -243,7 +247,7 @@ def warm(works):
 
 
 if __name__ == "__main__":
-    known = {work.__name__: work for work in (modes, prefix, likelihoods)}
+    known = {work.__name__: work for work in (modes, prefix, cascade, likelihoods)}
     words = [word for word in sys.argv[1:] if word != "--warm"]
     if not words or set(words) - known.keys():
         sys.exit(__doc__)
