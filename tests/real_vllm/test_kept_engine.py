@@ -41,6 +41,7 @@ def test_it_answers_for_new_weights_as_a_fresh_one_does_and_leaves_no_process(pr
         assert freed > SMALL["kv_cache_memory_bytes"] / 2
 
 
+@pytest.mark.usefixtures("vllm_spawns")
 def test_an_adapter_that_was_overwritten_is_read_again_after_a_sleep(tiny, tmp_path):
     workload = Workload(1000, adapters=1, lora_rank=16, is_kept=True)
     dtype = "float16" if gpu_memory(1) else "float32"  # On a GPU, LoRA takes only 16 bits.

@@ -14,6 +14,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.vllm]
 TEXT = list(range(5, 205))
 
 
+@pytest.mark.usefixtures("vllm_spawns")
 def test_each_steps_results_come_in_one_part_however_large_their_arrays(tiny, monkeypatch):
     """vLLM 0.26 can overwrite the first of several parts. That is a race, so count the parts."""
     need(find_spec("vllm"), "vllm")

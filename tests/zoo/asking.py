@@ -79,7 +79,8 @@ def errors(network, requests, results):
     for request, result in zip(requests, results, strict=True):
         assert isinstance(result, Generation | Likelihood), result
         if isinstance(result, Generation):
-            assert len(result.tokens) == 6 or result.tokens[-1] in request.decoding.eos_ids
+            is_full = len(result.tokens) == request.decoding.max_tokens
+            assert is_full or result.tokens[-1] in request.decoding.eos_ids
             ids, start = request.tokens + result.tokens, len(request.tokens)
         else:
             ids, start = request.tokens, request.decoding.start
