@@ -160,7 +160,7 @@ class ChoiceReader(Reader):
         rest = markup.first_sentence(f"_{passage[mention.end :]}")
         reason = markup.REASON.search(rest)
         for joint in JOINT.finditer(rest):
-            other = self.options.at(rest, joint.end())
+            other = self._after(joint)
             if not other or other.letter == mention.letter or DISCUSSED.match(rest, other.end):
                 continue
             if reason and reason.start() < joint.start() and " be" not in joint[0]:
@@ -171,6 +171,14 @@ class ChoiceReader(Reader):
             if " be" in joint[0]:
                 return HEDGE
         return self._found(mention.letter, rule)
+
+    def _after(self, joint: re.Match[str]) -> Mention | None:
+        """The option that a joint leads to. Its text may begin in the joint: "or probably true"."""
+        for space in re.finditer(" ", joint[0]):
+            option = self.options.text_at(joint.string, joint.start() + space.end())
+            if option and option.end > joint.end() > joint.start() + space.end():
+                return option
+        return self.options.at(joint.string, joint.end())
 
     def _found(self, letter: str, rule: str) -> Found:
         return (

@@ -59,11 +59,13 @@ REASON = re.compile(
     rf"|instead of|unlike|but|however)\b|;|—|{said('because')}",
     re.IGNORECASE,
 )
+DOUBT = r"(?:maybe|perhaps|(?:quite )?possibly|potentially|probably|(?:(?:more|most|less) )?likely)"
 # What leads from one answer to a rival one.
 ALTERNATIVE = re.compile(
     r"(?:\b(?:or|maybe|perhaps|possibly|(?:could|might|may) (?:also |equally )?be)\b[ ,]*"
     rf"|(?:{said('or')}[ ,、]*){{1,2}})"
-    r"(?:(?:maybe|perhaps|possibly|even|else|also|about|it's|it is)\b[ ,]*)*",
+    rf"(?:(?:{DOUBT}|alternatively|rather|actually|in fact|even|else|also|about|it's|it is)"
+    r"\b[ ,]*)*",
     re.IGNORECASE,
 )
 NEGATIVE = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from evalmake.scorers.answers.markup import NOT_MID_WORD
+from evalmake.scorers.answers.markup import DOUBT, NOT_MID_WORD
 from evalmake.scorers.answers.vocabulary import SPACED, any_of, entries, languages, said, words
 
 # Reading a bounded passage at a bounded number of places keeps time linear in any response.
@@ -149,7 +149,8 @@ def boxes(text: str) -> Iterator[Statement]:
 
 def _joint(gap: str) -> str | None:
     bare = re.sub(r"\\text|\\q?quad|\\[()\[\] ,;]|[${}*\s]", "", gap)
-    listed = re.fullmatch(r"(?:,?(or)(?:maybe|possibly|perhaps)?|,?and|,)(\w=)?", bare)
+    doubt = DOUBT.replace(" ", "")
+    listed = re.fullmatch(rf"(?:,?(or)(?:,?{doubt},?)?|,?and|,)(\w=)?", bare)
     if not listed:
         return None
     return f" or {listed[2] or ''}" if listed[1] else ", "

@@ -29,6 +29,11 @@ RIVAL = re.compile(
     rf"|(?=[ぁ-鿿]{{2}})(?!か){said('or')}"
 )
 CONNECTIVE = re.compile(r"(?:i|first|so|therefore|thus|hence|however|yes|no|step \d+)\b")
+# A short sentence with one of these is a remark, and no name of a thing: "That one's easy."
+TALK = re.compile(
+    r"^(?:That|This|There|You|We|It|They)(?:'| [a-z])|^Thank(?:s| you)\b"
+    r"|\b(?:there|here|you|has|have|does|depends)\b| question[.!]?$"
+)
 LIST = re.compile(r"(?:(?:^|\n) *(?:\d{1,3}[.)]|[-*•]) [^\n]{1,40}(?=\n|$)){2,}")
 BULLET = re.compile(r"^ *(?:\d{1,3}[.)]|[-*•]) ", re.MULTILINE)
 
@@ -75,7 +80,11 @@ class TextReader(Reader):
         if not found or found.value is None or found.value in self.wanted:
             return found
         sentence = markup.first_sentence(start)
-        chatter = discourse.PREAMBLE.match(start) or CONNECTIVE.match(found.value)
+        chatter = (
+            discourse.PREAMBLE.match(start)
+            or CONNECTIVE.match(found.value)
+            or TALK.search(markup.before(EXPLANATION, sentence))
+        )
         prose = COPULA.search(sentence) or PREDICATE.search(sentence) or ":" in sentence
         short = (
             len(normalise(sentence).split()) <= 4 or markup.before(EXPLANATION, sentence).istitle()
