@@ -118,6 +118,7 @@ class Cluster:
             for daemon in reversed(self._daemons):
                 daemon.terminate()
                 daemon.wait(60)
+            self._end_steps()
 
     def ask(self, name, *arguments, check=True):
         command = [self.bin / name, *arguments]
@@ -152,6 +153,14 @@ class Cluster:
             for line in shown
             if "Comment=rule_generate" in line
         ]
+
+    def _end_steps(self):
+        """A step that has yet to report its job's end would go on calling the stopped daemons."""
+        logs = {str(self.folder.resolve() / f"slurmd-{node}.log") for node in NODES}
+        for each in psutil.process_iter(["name"]):
+            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                if each.info["name"] == "slurmstepd" and logs & {f.path for f in each.open_files()}:
+                    each.kill()
 
     def _start(self, name, *arguments):
         environment = os.environ | {"SLURM_CONF": str(self.folder / "slurm.conf")}
