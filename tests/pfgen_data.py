@@ -3,8 +3,8 @@
 import json
 import lzma
 import shutil
-import tarfile
 
+from archives import unpack_archive
 from public_data import public_file
 
 QWEN = "Qwen2.5-0.5B_completion"
@@ -13,8 +13,7 @@ QWEN = "Qwen2.5-0.5B_completion"
 def unpack(folder):
     """Put `references/`, with questions.jsonl in it, and the published runs into a folder."""
     for name in ("references", "published"):
-        with tarfile.open(public_file(f"pfgen/{name}.tar.xz")) as archive:
-            archive.extractall(folder)
+        unpack_archive(public_file(f"pfgen/{name}.tar.xz"), folder)
     shutil.copyfile(public_file("pfgen/questions.jsonl"), folder / "references/questions.jsonl")
     return folder
 

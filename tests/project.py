@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tarfile
 import textwrap
 import time
 from collections import Counter
@@ -61,15 +60,6 @@ def wait_for(condition, seconds=300):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return value
-
-
-def unpack_export(file, folder):
-    """Unpack an archive, which must hold no link and write nothing outside the folder."""
-    with tarfile.open(file) as archive:
-        for member in archive:
-            assert member.isfile() or member.isdir(), member.name
-            assert (folder / member.name).resolve().is_relative_to(folder.resolve()), member.name
-        archive.extractall(folder)
 
 
 def kill_group(process):

@@ -5,8 +5,9 @@ import shutil
 import pytest
 import yaml
 
+from archives import unpack_archive
 from loopback_hub import LoopbackHub, dataset_files
-from project import Project, sums, unpack_export
+from project import Project, sums
 
 pytestmark = pytest.mark.slow
 GPQA = "gpqa_diamond_zeroshot"  # It shuffles its choices with Python's global generator.
@@ -76,7 +77,7 @@ def test_it_is_pinned_built_once_and_exported(project, tiny, tmp_path):
     project.evalmake("export", str(tmp_path / "paper.tar.gz"), "--configfile", "config.yaml")
     expected = project.table()
     shutil.rmtree(project.folder)
-    unpack_export(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
+    unpack_archive(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
     reviewer = Project(tmp_path / "reviewer", tiny)
     reviewer.config = None
     reviewer.env |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "no-cache")}

@@ -5,8 +5,9 @@ import shutil
 import pytest
 import yaml
 
+from archives import unpack_archive
 from loopback_hub import LoopbackHub, dataset_files, folder_files
-from project import CHECKOUT, Project, sums, unpack_export
+from project import CHECKOUT, Project, sums
 
 pytestmark = pytest.mark.slow
 REPRODUCED = "This run reproduces its lock"
@@ -54,7 +55,7 @@ def test_an_export_rebuilds_identical_tables_with_no_model(done, tiny, tmp_path)
     )
     expected = tables(done)
     shutil.rmtree(done.folder)
-    unpack_export(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
+    unpack_archive(tmp_path / "paper.tar.gz", tmp_path / "reviewer")
     reviewer, run = rebuilt(tmp_path / "reviewer", tiny)
     assert tables(reviewer) == expected and REPRODUCED in run.stdout
     assert not list(reviewer.folder.rglob("*.safetensors"))
