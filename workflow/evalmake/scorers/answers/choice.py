@@ -175,8 +175,9 @@ class ChoiceReader(Reader):
     def _after(self, joint: re.Match[str]) -> Mention | None:
         """The option that a joint leads to. Its text may begin in the joint: "or probably true"."""
         for space in re.finditer(" ", joint[0]):
-            option = self.options.text_at(joint.string, joint.start() + space.end())
-            if option and option.end > joint.end() > joint.start() + space.end():
+            start = joint.start() + space.end()
+            option = self.options.text_at(joint.string, start)
+            if option and start < joint.end() < option.end:
                 return option
         return self.options.at(joint.string, joint.end())
 

@@ -59,12 +59,13 @@ REASON = re.compile(
     rf"|instead of|unlike|but|however)\b|;|—|{said('because')}",
     re.IGNORECASE,
 )
-DOUBT = r"(?:maybe|perhaps|(?:quite )?possibly|potentially|probably|(?:(?:more|most|less) )?likely)"
+# Words that offer an answer as one possibility.
+MAYBE = r"(?:maybe|perhaps|(?:quite )?possibly|potentially|probably|(?:(?:more|most|less) )?likely)"
 # What leads from one answer to a rival one.
 ALTERNATIVE = re.compile(
     r"(?:\b(?:or|maybe|perhaps|possibly|(?:could|might|may) (?:also |equally )?be)\b[ ,]*"
     rf"|(?:{said('or')}[ ,、]*){{1,2}})"
-    rf"(?:(?:{DOUBT}|alternatively|rather|actually|in fact|even|else|also|about|it's|it is)"
+    rf"(?:(?:{MAYBE}|alternatively|rather|actually|in fact|even|else|also|about|it's|it is)"
     r"\b[ ,]*)*",
     re.IGNORECASE,
 )

@@ -26,7 +26,7 @@ from evalmake.scorers.answers.vocabulary import said
 FORMULA = re.compile(
     r"\$\$[^$]+\$\$|(?<!\\)\$(?:\\.|[^$\n\\])+\$(?!\d)|\\\(.+?\\\)|\\\[(?s:.+?)\\\]"
 )
-JOINT = re.compile(rf"[ *]*(?:,? ?(?:and|or(?:,? {markup.DOUBT},?)?)|,)[ *]*")
+JOINT = re.compile(rf"[ *]*(?:,? ?(?:and|or(?:,? {markup.MAYBE},?)?)|,)[ *]*")
 NAME = re.compile(r"(?=.*[aeiou])[a-z ]{4,}")
 BASE = re.compile(r"[\dA-F]+_\{?\d+\}?")
 ASSERTING = re.compile(r"\b(?:is|are|be|equals|has|of) \**$")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from evalmake.scorers.answers.markup import DOUBT, NOT_MID_WORD
+from evalmake.scorers.answers.markup import MAYBE, NOT_MID_WORD
 from evalmake.scorers.answers.vocabulary import SPACED, any_of, entries, languages, said, words
 
 # Reading a bounded passage at a bounded number of places keeps time linear in any response.
@@ -98,6 +98,8 @@ CLAUSE_START = re.compile(
     rf"\n|[.!?:,;] |[。、]|,(?!\d)|\b(?:so|therefore|thus|hence|but|means)\b|{said('so')}", re.I
 )
 BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-z]) {0,3}|\bboxed(?=\{)")
+# What joins two boxes in a list, once its spaces and LaTeX are removed.
+BETWEEN_BOXES = re.compile(rf"(?:,?(or)(?:,?{MAYBE.replace(' ', '')},?)?|,?and|,)(\w=)?")
 BRACE = re.compile(r"\\.|[{}]")
 
 
@@ -149,8 +151,7 @@ def boxes(text: str) -> Iterator[Statement]:
 
 def _joint(gap: str) -> str | None:
     bare = re.sub(r"\\text|\\q?quad|\\[()\[\] ,;]|[${}*\s]", "", gap)
-    doubt = DOUBT.replace(" ", "")
-    listed = re.fullmatch(rf"(?:,?(or)(?:,?{doubt},?)?|,?and|,)(\w=)?", bare)
+    listed = BETWEEN_BOXES.fullmatch(bare)
     if not listed:
         return None
     return f" or {listed[2] or ''}" if listed[1] else ", "

@@ -80,15 +80,12 @@ class TextReader(Reader):
         if not found or found.value is None or found.value in self.wanted:
             return found
         sentence = markup.first_sentence(start)
+        phrase = markup.before(EXPLANATION, sentence)
         chatter = (
-            discourse.PREAMBLE.match(start)
-            or CONNECTIVE.match(found.value)
-            or TALK.search(markup.before(EXPLANATION, sentence))
+            discourse.PREAMBLE.match(start) or CONNECTIVE.match(found.value) or TALK.search(phrase)
         )
         prose = COPULA.search(sentence) or PREDICATE.search(sentence) or ":" in sentence
-        short = (
-            len(normalise(sentence).split()) <= 4 or markup.before(EXPLANATION, sentence).istitle()
-        )
+        short = len(normalise(sentence).split()) <= 4 or phrase.istitle()
         return found if short and not (chatter or prose or start.startswith("#")) else None
 
     def concluding(self, end: str) -> Found | None:
